@@ -1,0 +1,26 @@
+# Every folder of src/ is an object library, cairn_<folder>, made of the sources in it.
+
+add_library(cairn_options INTERFACE)
+target_include_directories(cairn_options INTERFACE
+  ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+target_compile_options(cairn_options INTERFACE
+  -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion
+  -Wno-missing-field-initializers $<$<BOOL:${CAIRN_WARNINGS_AS_ERRORS}>:-Werror>)
+
+# cairn_folder(NAME [LIBRARY] [USES target...])
+# LIBRARY marks a folder of libcairn, whose code must run where nothing may be thrown.
+function(cairn_folder name)
+  cmake_parse_arguments(PARSE_ARGV 1 folder LIBRARY "" USES)
+  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp ${name}/*.S)
+  if(NOT sources)
+    return()
+  endif()
+  add_library(cairn_${name} OBJECT ${sources})
+  target_link_libraries(cairn_${name} PUBLIC cairn_options ${folder_USES})
+  # CMake passes on an object library's flags, but its objects only to direct users.
+  target_link_libraries(cairn_${name} INTERFACE $<TARGET_OBJECTS:cairn_${name}>)
+  target_compile_options(cairn_${name} PRIVATE -ffunction-sections -fdata-sections
+    $<$<BOOL:${folder_LIBRARY}>:-fno-exceptions -fasynchronous-unwind-tables>)
+  set_target_properties(cairn_${name} PROPERTIES
+    CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+endfunction()

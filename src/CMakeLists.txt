@@ -1,0 +1,31 @@
+# The folders, lowest floor first. docs/architecture.md says what each is for.
+
+cairn_folder(base LIBRARY)
+cairn_folder(object LIBRARY USES cairn_base)
+cairn_folder(dwarf LIBRARY USES cairn_object)
+cairn_folder(unwind LIBRARY USES cairn_dwarf)
+cairn_folder(symbols LIBRARY USES cairn_dwarf)
+cairn_folder(runtime LIBRARY USES cairn_symbols cairn_unwind)
+
+target_compile_definitions(cairn_object PRIVATE CAIRN_HAS_ISAL=${cairn_has_isal})
+if(cairn_has_isal)
+  target_include_directories(cairn_object SYSTEM PRIVATE ${CAIRN_ISAL_INCLUDE_DIR})
+  target_link_libraries(cairn_object INTERFACE ${CAIRN_ISAL_LIBRARY})
+endif()
+
+if(CAIRN_HAS_CALLBACK_DEMANGLER AND TARGET cairn_symbols)
+  target_compile_definitions(cairn_symbols PRIVATE CAIRN_HAS_CALLBACK_DEMANGLER)
+  target_link_libraries(cairn_symbols INTERFACE ${cairn_demangler})
+endif()
+
+if(NOT CAIRN_COMMAND)
+  return()
+endif()
+
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(Threads REQUIRED)
+
+cairn_folder(toolchain USES cairn_base)
+cairn_folder(process USES cairn_symbols cairn_unwind)
+cairn_folder(report USES cairn_symbols nlohmann_json::nlohmann_json Threads::Threads)

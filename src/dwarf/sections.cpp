@@ -1,0 +1,70 @@
+#include "dwarf/sections.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "base/vector.hpp"
+
+namespace cairn::dwarf {
+namespace {
+
+struct NamedSection {
+  std::string_view name;
+  object::SectionData Sections::* member;
+};
+
+constexpr auto named_sections = std::to_array<NamedSection>({
+    {".debug_info", &Sections::info},
+    {".debug_abbrev", &Sections::abbrev},
+    {".debug_addr", &Sections::addr},
+    {".debug_aranges", &Sections::aranges},
+    {".debug_line", &Sections::line},
+    {".debug_line_str", &Sections::line_str},
+    {".debug_ranges", &Sections::ranges},
+    {".debug_rnglists", &Sections::rnglists},
+    {".debug_str", &Sections::str},
+    {".debug_str_offsets", &Sections::str_offsets},
+});
+
+Sections* open_sections(const object::ObjectFile& file, Arena& arena) {
+  auto* sections = arena.make<Sections>();
+  if (sections == nullptr) return nullptr;
+  for (const auto& [name, member] : named_sections) {
+    (sections->*member).open(file.section(name), file.path, arena);
+  }
+  return sections;
+}
+
+// Largest first, as nearly every question is about .text.
+std::span<AddressRange> code_of(const object::ObjectFile& file, Arena& arena) {
+  Vector<AddressRange> code(arena);
+  for (const object::Section& section : file.sections) {
+    if (section.executable) code.push_back(section.addresses);
+  }
+  std::sort(code.begin(), code.end(),
+            [](AddressRange left, AddressRange right) { return left.size() > right.size(); });
+  return code.span();
+}
+
+}  // namespace
+
+Sections* Sections::create(const object::Module& module, Arena& arena) {
+  Sections* sections = open_sections(module.dwarf_file(), arena);
+  if (sections == nullptr) return nullptr;
+  sections->code = code_of(module.dwarf_file(), arena);
+  if (module.supplementary_file) {
+    sections->supplementary = open_sections(*module.supplementary_file, arena);
+  }
+  return sections;
+}
+
+std::optional<Error> Sections::problem() const {
+  for (const Sections* file = this; file != nullptr; file = file->supplementary) {
+    for (const NamedSection& section : named_sections) {
+      if (auto problem = (file->*section.member).problem()) return problem;
+    }
+  }
+  return {};
+}
+
+}  // namespace cairn::dwarf

@@ -1,0 +1,44 @@
+// The DWARF sections of one module. This is all that threads share when they read it together.
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "object/module.hpp"
+#include "object/section_data.hpp"
+
+namespace cairn::dwarf {
+
+struct Sections {
+  // Null when the arena is exhausted. Reads nothing yet.
+  static Sections* create(const object::Module& module, Arena& arena);
+
+  object::SectionData abbrev;
+  object::SectionData addr;
+  object::SectionData aranges;
+  object::SectionData info;
+  object::SectionData line;
+  object::SectionData line_str;
+  object::SectionData ranges;
+  object::SectionData rnglists;
+  object::SectionData str;
+  object::SectionData str_offsets;
+
+  Sections* supplementary = nullptr;
+  std::span<const AddressRange> code;  // The module's executable sections.
+
+  // A linker that discards a function keeps its DWARF, and moves it to an address that holds no
+  // code: 0, 1 or near it (GNU ld, gold, lld), or the top of memory. A large one then seems to
+  // overlap live code, so only its start gives it away.
+  bool is_live(std::uint64_t start) const {
+    for (const AddressRange& range : code) {
+      if (range.contains(start)) return true;
+    }
+    return false;
+  }
+
+  // The first section that could not be inflated.
+  std::optional<Error> problem() const;
+};
+
+}  // namespace cairn::dwarf

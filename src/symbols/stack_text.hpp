@@ -1,0 +1,24 @@
+// A stack as text, with recursion folded. The library and the command print through this alone.
+#pragma once
+
+#include <cairn/frame.hpp>
+#include <span>
+#include <string_view>
+
+#include "base/text.hpp"
+
+namespace cairn::symbols {
+
+struct StackStyle {
+  bool colour = false;
+  bool source = false;      // Show each frame's line of source, when its file can be read.
+  std::string_view folder;  // Paths inside this folder are shown relative to it.
+};
+
+// `frames` without those outside `main`: the C library's start-up code, which no one asked about.
+std::span<const Frame> up_to_main(std::span<const Frame> frames);
+
+// Appends `frames`, innermost first. `arena` is for working memory and source files.
+void append_stack(Text& text, std::span<const Frame> frames, const StackStyle& style, Arena& arena);
+
+}  // namespace cairn::symbols

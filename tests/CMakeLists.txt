@@ -1,0 +1,32 @@
+# tests/<folder>/ holds the tests of src/<folder>/, and builds as <folder>_tests.
+
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+include(GoogleTest)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(cairn_test_support STATIC ${support_sources})
+target_include_directories(cairn_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(cairn_test_support PUBLIC cairn_options GTest::gmock GTest::gtest_main
+                      rapidcheck)
+target_compile_definitions(cairn_test_support PRIVATE
+  CAIRN_SOURCE_DIR="${PROJECT_SOURCE_DIR}" CAIRN_BINARY_DIR="${PROJECT_BINARY_DIR}")
+
+# cairn_tests(FOLDER LABEL unit|system USES target...)
+# Unit tests run Cairn's code in their own process, and so also run under the sanitizers.
+function(cairn_tests folder)
+  cmake_parse_arguments(PARSE_ARGV 1 tests "" LABEL USES)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*_test.cpp)
+  if(NOT sources)
+    return()
+  endif()
+  add_executable(${folder}_tests ${sources})
+  target_link_libraries(${folder}_tests PRIVATE cairn_test_support ${tests_USES})
+  gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
+    PROPERTIES LABELS ${tests_LABEL} TIMEOUT 120 ENVIRONMENT RC_PARAMS=seed=1)
+endfunction()
+
+cairn_tests(base LABEL unit USES cairn_base)
+cairn_tests(object LABEL unit USES cairn_object)
+cairn_tests(dwarf LABEL unit USES cairn_dwarf)
+cairn_tests(symbols LABEL unit USES cairn_symbols)
