@@ -1,0 +1,93 @@
+// Walks a stack, from the registers of its innermost frame outward.
+//
+//   Walk walk(machine, space, Frame::from_kernel(machine, user_regs));
+//   do use(walk.frame()); while (walk.step());
+//   if (walk.stop() != Stop::outermost) warn(explain(walk.stop()));
+//
+// A frame is left by its call frame information. Without any, it is left by its frame pointer, but
+// only when that leads to an address just after a call: a missing frame beats an invented one.
+// A walk allocates nothing, and always ends.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "base/address.hpp"
+#include "base/memory.hpp"
+#include "base/registers.hpp"
+#include "unwind/machine.hpp"
+#include "unwind/module_rules.hpp"
+
+namespace cairn::unwind {
+
+// The program whose stack is walked. The walk reads code through it, as well as the stack.
+class AddressSpace : public Memory {
+ public:
+  // Usually `ModuleRules::rule_at` of the module that holds `address`; `{}` when none does.
+  virtual Rule rule_at(std::uint64_t address) = 0;
+
+  // Whether `address` is mapped executable, in a module or not. Asked only where there is no rule.
+  virtual bool is_code(std::uint64_t address) = 0;
+
+ protected:
+  ~AddressSpace() = default;
+};
+
+struct Frame {
+  CodeAddress address;
+  Registers registers;
+
+  // From the bytes of a `user_regs_struct`.
+  static Frame from_kernel(const Machine& machine, Bytes user_registers);
+};
+
+enum class Stop : std::uint8_t {
+  outermost,           // The stack is whole.
+  no_rule,             // No call frame information, and no frame pointer to believe.
+  damaged_rule,        //
+  lost_register,       // The rule needs a register that an inner frame did not keep.
+  unreadable_stack,    //
+  bad_return_address,  // It does not point into code.
+  no_progress,         // The caller's frame is not above the callee's.
+  too_deep,            // More frames than the one who asked has room for.
+};
+
+// Completes the sentence "the stack ends early: …".
+std::string_view explain(Stop stop);
+
+class Walk {
+ public:
+  Walk(const Machine& machine, AddressSpace& space, const Frame& innermost);
+
+  const Frame& frame() const { return frame_; }
+
+  // The canonical frame address of `frame()`: its caller's stack pointer just before the call.
+  std::optional<std::uint64_t> cfa();
+
+  // Whether `frame()` is the trampoline that returns from a signal handler.
+  bool is_signal_frame() const { return rule_.row.is_signal_frame; }
+
+  // Moves to the caller. When there is none it returns false, and `frame()` stays as it was.
+  bool step();
+
+  // Why `step()` returned false.
+  Stop stop() const { return stop_; }
+
+ private:
+  bool fail(Stop stop);
+  void guess_rule();
+  std::optional<std::uint64_t> evaluate(std::int32_t expression, std::optional<std::uint64_t> cfa);
+  std::optional<std::uint64_t> recover(unsigned number, std::uint64_t cfa);
+  bool makes_progress(const Frame& caller);
+  bool follows_call(std::uint64_t address);
+
+  const Machine* machine_;
+  AddressSpace* space_;
+  Frame frame_;
+  Rule rule_;  // Of `frame_`: found, or else guessed.
+  Stop stop_ = Stop::outermost;
+  unsigned descents_ = 0;
+};
+
+}  // namespace cairn::unwind
