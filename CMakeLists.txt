@@ -1,11 +1,13 @@
 cmake_minimum_required(VERSION 3.22)
-project(cairn VERSION 0.1.0 LANGUAGES C CXX
+project(cairn VERSION 0.1.0 LANGUAGES C CXX ASM
         DESCRIPTION "Shows how execution got here, and whether every call kept its contract")
 
 option(CAIRN_COMMAND "Build the cairn command, not only the library" ${PROJECT_IS_TOP_LEVEL})
-option(CAIRN_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
+option(CAIRN_INSTALL "Make the install rules" ${PROJECT_IS_TOP_LEVEL})
+option(CAIRN_WARNINGS_AS_ERRORS "Fail on a warning from a compiler that CI uses" OFF)
+set(CAIRN_SANITIZE "" CACHE STRING "The sanitizers to build with, as for -fsanitize=")
 if(PROJECT_IS_TOP_LEVEL)
-  option(BUILD_TESTING "Build the tests" ON)
+  option(BUILD_TESTING "Build the tests and benchmarks" ON)
   if(NOT CMAKE_BUILD_TYPE)
     set(CMAKE_BUILD_TYPE Release CACHE STRING "The type of build" FORCE)
   endif()
@@ -17,12 +19,18 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
 include(GNUInstallDirs)
+include(cmake/CompilerOptions.cmake)
 include(cmake/Folder.cmake)
 include(cmake/LibraryDependencies.cmake)
 
 add_subdirectory(src)
+include(cmake/Library.cmake)
+if(CAIRN_INSTALL)
+  include(cmake/Install.cmake)
+endif()
 
 if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING)
   enable_testing()
   add_subdirectory(tests)
+  add_subdirectory(bench EXCLUDE_FROM_ALL)
 endif()

@@ -1,12 +1,5 @@
 # Every folder of src/ is an object library, cairn_<folder>, made of the sources in it.
 
-add_library(cairn_options INTERFACE)
-target_include_directories(cairn_options INTERFACE
-  ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
-target_compile_options(cairn_options INTERFACE
-  -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion
-  -Wno-missing-field-initializers $<$<BOOL:${CAIRN_WARNINGS_AS_ERRORS}>:-Werror>)
-
 # cairn_folder(NAME [LIBRARY] [USES target...])
 # LIBRARY marks a folder of libcairn, whose code must run where nothing may be thrown.
 function(cairn_folder name)
@@ -23,4 +16,7 @@ function(cairn_folder name)
     $<$<BOOL:${folder_LIBRARY}>:-fno-exceptions -fasynchronous-unwind-tables>)
   set_target_properties(cairn_${name} PROPERTIES
     CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+  if(folder_LIBRARY)
+    set_property(GLOBAL APPEND PROPERTY CAIRN_LIBRARY_FOLDERS cairn_${name})
+  endif()
 endfunction()

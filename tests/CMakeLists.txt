@@ -9,8 +9,12 @@ add_library(cairn_test_support STATIC ${support_sources})
 target_include_directories(cairn_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(cairn_test_support PUBLIC cairn_options GTest::gmock GTest::gtest_main
                       rapidcheck)
+# Tests take longer to compile than to run, and optimising them would triple that.
+target_compile_options(cairn_test_support PUBLIC -O0)
 target_compile_definitions(cairn_test_support PRIVATE
   CAIRN_SOURCE_DIR="${PROJECT_SOURCE_DIR}" CAIRN_BINARY_DIR="${PROJECT_BINARY_DIR}")
+
+add_custom_target(unit_tests)
 
 # cairn_tests(FOLDER LABEL unit|system USES target...)
 # Unit tests run Cairn's code in their own process, and so also run under the sanitizers.
@@ -22,7 +26,12 @@ function(cairn_tests folder)
   endif()
   add_executable(${folder}_tests ${sources})
   target_link_libraries(${folder}_tests PRIVATE cairn_test_support ${tests_USES})
-  gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
+  if(tests_LABEL STREQUAL unit)
+    add_dependencies(unit_tests ${folder}_tests)
+  elseif(TARGET cairn_command)
+    add_dependencies(${folder}_tests cairn_command)
+  endif()
+  gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
     PROPERTIES LABELS ${tests_LABEL} TIMEOUT 120 ENVIRONMENT RC_PARAMS=seed=1)
 endfunction()
 
