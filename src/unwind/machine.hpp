@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
+#include <string_view>
 
 #include "base/bytes.hpp"
 #include "base/registers.hpp"
@@ -14,16 +16,23 @@ namespace cairn::unwind {
 struct FixedRule {
   static constexpr std::int8_t not_saved = 1;
 
-  std::uint8_t base;           // CFA = this register + `cfa_offset`.
-  std::int8_t cfa_offset;      //
-  std::int8_t return_address;  // Each of these two is saved at CFA + this offset,
-  std::int8_t frame_pointer;   // or is `not_saved`, and still in its register.
+  // CFA = the register `base` + `cfa_offset`.
+  std::uint8_t base;
+  std::int8_t cfa_offset;
+
+  // Each is saved at CFA + this offset, or is `not_saved` and still in its register.
+  std::int8_t return_address;
+  std::int8_t frame_pointer;
 };
 
-// Recognises an instruction by its first bytes.
+// Recognises where a frame is by the code around it.
 struct Pattern {
-  Bytes bytes;
-  FixedRule rule;  // How to leave a frame that is about to run it.
+  std::string_view code;  // Bytes in hex. "??" is any byte, and "|" marks the frame's address.
+  FixedRule rule;
+};
+
+struct CallInstruction {
+  std::optional<std::uint64_t> target;  // Empty when the call is indirect.
 };
 
 // Registers are named by their DWARF numbers.
@@ -42,8 +51,9 @@ struct Machine {
   // Instructions at which `by_frame_pointer` would skip a frame: prologues, returns and PLT stubs.
   std::span<const Pattern> frameless;
 
-  // Whether the bytes end with a call instruction, and so could precede a return address.
-  bool (*ends_with_call)(Bytes code);
+  // The call that would return to `address`, given the `longest_call` bytes of code before it.
+  static constexpr std::size_t longest_call = 7;
+  std::optional<CallInstruction> (*call_before)(std::uint64_t address, Bytes code);
 
   // Where each register is, by DWARF number, counted in words: in the `user_regs_struct` of
   // ptrace and of core files.

@@ -16,6 +16,7 @@ struct Rule {
   dwarf::RowSearch search = dwarf::RowSearch::absent;
   dwarf::FrameRow row;
   std::uint64_t bias = 0;
+  bool is_guess = false;  // It was made from this frame's registers, and holds for it alone.
 };
 
 // Reads each section on first use, so one thread uses it at a time. It may live in an arena.

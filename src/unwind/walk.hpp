@@ -43,11 +43,11 @@ struct Frame {
 };
 
 enum class Stop : std::uint8_t {
-  outermost,           // The stack is whole.
-  no_rule,             // No call frame information, and no frame pointer to believe.
-  damaged_rule,        //
-  lost_register,       // The rule needs a register that an inner frame did not keep.
-  unreadable_stack,    //
+  outermost,  // The stack is whole.
+  no_rule,    // No call frame information, and no frame pointer to believe.
+  damaged_rule,
+  lost_register,  // The rule needs a register that an inner frame did not keep.
+  unreadable_stack,
   bad_return_address,  // It does not point into code.
   no_progress,         // The caller's frame is not above the callee's.
   too_deep,            // More frames than the one who asked has room for.
@@ -65,6 +65,9 @@ class Walk {
   // The canonical frame address of `frame()`: its caller's stack pointer just before the call.
   std::optional<std::uint64_t> cfa();
 
+  // How `frame()` will be left.
+  const Rule& rule() const { return rule_; }
+
   // Whether `frame()` is the trampoline that returns from a signal handler.
   bool is_signal_frame() const { return rule_.row.is_signal_frame; }
 
@@ -75,19 +78,21 @@ class Walk {
   Stop stop() const { return stop_; }
 
  private:
-  bool fail(Stop stop);
-  void guess_rule();
+  Rule rule_for(Frame& frame) const;
+  std::optional<std::uint64_t> fail(Stop stop);
+  std::optional<std::uint64_t> known(std::uint64_t number);
+  std::optional<std::uint64_t> saved_at(std::optional<std::uint64_t> address);
   std::optional<std::uint64_t> evaluate(std::int32_t expression, std::optional<std::uint64_t> cfa);
   std::optional<std::uint64_t> recover(unsigned number, std::uint64_t cfa);
+  std::optional<Frame> find_caller();
   bool makes_progress(const Frame& caller);
-  bool follows_call(std::uint64_t address);
 
   const Machine* machine_;
   AddressSpace* space_;
   Frame frame_;
-  Rule rule_;  // Of `frame_`: found, or else guessed.
+  Rule rule_;
   Stop stop_ = Stop::outermost;
-  unsigned descents_ = 0;
+  unsigned unusual_steps_ = 0;
 };
 
 }  // namespace cairn::unwind

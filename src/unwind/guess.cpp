@@ -1,0 +1,115 @@
+#include "unwind/guess.hpp"
+
+#include <array>
+#include <charconv>
+
+namespace cairn::unwind {
+namespace {
+
+using Kind = dwarf::RegisterRule::Kind;
+
+class Guesser {
+ public:
+  Guesser(const Machine& machine, AddressSpace& space, const Frame& frame)
+      : machine_(&machine), space_(&space), frame_(&frame), address_(frame.address.value()) {}
+
+  Rule for_caller() const {
+    if (call_before(address_)) return if_believable(machine_->by_frame_pointer);
+    // makecontext and fiber libraries plant the start of a function as the first return address.
+    if (space_->rule_at(address_).search != dwarf::RowSearch::found) return {};
+    Rule outermost = as_rule(machine_->at_entry);
+    outermost.row.registers[machine_->return_address].kind = Kind::undefined;
+    outermost.is_guess = false;
+    return outermost;
+  }
+
+  Rule for_interrupted() const {
+    // After a call through a bad pointer, nothing has run since the call.
+    if (!space_->is_code(address_)) return if_believable(machine_->at_entry);
+    for (const Pattern& pattern : machine_->frameless) {
+      if (matches(pattern.code) && call_by(pattern.rule)) return as_rule(pattern.rule);
+    }
+    return is_in_leaf() ? as_rule(machine_->at_entry) : if_believable(machine_->by_frame_pointer);
+  }
+
+ private:
+  // A leaf may make no frame, and then the frame pointer is still its caller's. The sign is that
+  // the newest return address belongs to a call of the code just before this address.
+  bool is_in_leaf() const {
+    constexpr std::uint64_t longest_leaf = 4096;
+    const auto distance = [this](const FixedRule& rule) {
+      const std::optional<CallInstruction> call = call_by(rule);
+      return call && call->target ? address_ - *call->target : UINT64_MAX;
+    };
+    const std::uint64_t as_leaf = distance(machine_->at_entry);
+    return as_leaf < longest_leaf && as_leaf < distance(machine_->by_frame_pointer);
+  }
+
+  bool matches(std::string_view code) const {
+    std::uint64_t address = address_ - code.find('|') / 2;
+    for (; !code.empty(); code.remove_prefix(2), ++address) {
+      if (code.starts_with('|')) code.remove_prefix(1);
+      std::uint8_t expected = 0;
+      if (std::from_chars(code.data(), code.data() + 2, expected, 16).ec != std::errc{}) continue;
+      if (space_->read_integer(address, 1) != expected) return false;
+    }
+    return true;
+  }
+
+  std::optional<CallInstruction> call_before(std::uint64_t address) const {
+    std::array<std::uint8_t, Machine::longest_call> code{};
+    if (!space_->is_code(address - 1)) return {};
+    if (!space_->read(address - code.size(), code)) {
+      // The call may be the first instruction of its mapping.
+      for (std::size_t back = 1; back <= code.size(); ++back) {
+        if (!space_->read(address - back, std::span(code).last(back))) break;
+      }
+    }
+    return machine_->call_before(address, code);
+  }
+
+  // The call that made this frame, if `rule` is right.
+  std::optional<CallInstruction> call_by(const FixedRule& rule) const {
+    const auto base = frame_->registers.get(rule.base);
+    if (!base || base < frame_->registers.get(machine_->stack_pointer)) return {};
+    const auto return_address =
+        rule.return_address == FixedRule::not_saved
+            ? frame_->registers.get(machine_->return_address)
+            : space_->read_integer(*base + rule.cfa_offset + rule.return_address,
+                                   machine_->address_size);
+    return return_address ? call_before(*return_address) : std::nullopt;
+  }
+
+  Rule if_believable(const FixedRule& rule) const { return call_by(rule) ? as_rule(rule) : Rule{}; }
+
+  Rule as_rule(const FixedRule& fixed) const {
+    Rule rule{.search = dwarf::RowSearch::found, .is_guess = true};
+    rule.row.cfa_register = fixed.base;
+    rule.row.cfa_offset = std::int64_t{fixed.cfa_offset};
+    rule.row.return_address = machine_->return_address;
+    // A function with a body may have saved the other registers anywhere.
+    if (fixed.base == machine_->frame_pointer) rule.row.registers.fill({.kind = Kind::undefined});
+    const auto saved_at = [](std::int8_t offset) -> dwarf::RegisterRule {
+      if (offset == FixedRule::not_saved) return {.kind = Kind::same_value};
+      return {.kind = Kind::at_offset, .operand = offset};
+    };
+    rule.row.registers[machine_->stack_pointer] = {};
+    rule.row.registers[machine_->return_address] = saved_at(fixed.return_address);
+    rule.row.registers[machine_->frame_pointer] = saved_at(fixed.frame_pointer);
+    return rule;
+  }
+
+  const Machine* machine_;
+  AddressSpace* space_;
+  const Frame* frame_;
+  std::uint64_t address_;
+};
+
+}  // namespace
+
+Rule guess_rule(const Machine& machine, AddressSpace& space, const Frame& frame) {
+  const Guesser guesser(machine, space, frame);
+  return frame.address.is_return_address() ? guesser.for_caller() : guesser.for_interrupted();
+}
+
+}  // namespace cairn::unwind

@@ -1,0 +1,15 @@
+// How to leave a frame that has no call frame information: assembly, code made at run time, a
+// linker's stubs, or an address that is no code at all.
+//
+// A frame pointer cannot be told from any other number in its register, so a guess counts only when
+// the return address that it leads to lies just after a call instruction.
+#pragma once
+
+#include "unwind/walk.hpp"
+
+namespace cairn::unwind {
+
+// Absent when no guess is to be believed.
+Rule guess_rule(const Machine& machine, AddressSpace& space, const Frame& frame);
+
+}  // namespace cairn::unwind
