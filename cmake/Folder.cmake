@@ -11,7 +11,7 @@ function(cairn_folder name)
   add_library(cairn_${name} OBJECT ${sources})
   target_link_libraries(cairn_${name} PUBLIC cairn_options ${folder_USES})
   # CMake passes on an object library's flags, but its objects only to direct users.
-  target_link_libraries(cairn_${name} INTERFACE $<TARGET_OBJECTS:cairn_${name}>)
+  target_sources(cairn_${name} INTERFACE $<TARGET_OBJECTS:cairn_${name}>)
   target_compile_options(cairn_${name} PRIVATE -ffunction-sections -fdata-sections
     $<$<BOOL:${folder_LIBRARY}>:-fno-exceptions -fasynchronous-unwind-tables>)
   set_target_properties(cairn_${name} PROPERTIES
