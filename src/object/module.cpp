@@ -66,9 +66,6 @@ class Search {
       if (code != ENOENT && code != ENOTDIR) rejected = candidate.error();
       return;
     }
-    // A debug link often has the stripped file's own name, and so leads back to it first.
-    if (checksum && !holds_dwarf(*candidate) && candidate->section(".symtab") == nullptr) return;
-
     const bool by_id = !build_id_.empty() && !candidate->build_id.empty();
     if (by_id ? as_text(build_id_) == as_text(candidate->build_id)
               : checksum == crc32(candidate->bytes)) {
@@ -98,8 +95,10 @@ Search find_debug_file(const ObjectFile& file, Arena& arena) {
   const std::uint32_t checksum = record.u32();
   if (record.failed()) return search;
 
-  const std::string_view folder = folder_of(real_path(file.path, arena));
-  search.try_path({folder, name}, checksum);
+  const std::string_view path = real_path(file.path, arena);
+  const std::string_view folder = folder_of(path);
+  // A debug link often has the stripped file's own name, which would lead back to that file.
+  if (name != base_name(path)) search.try_path({folder, name}, checksum);
   search.try_path({folder, ".debug", name}, checksum);
   search.try_path({debug_root, folder.substr(1), name}, checksum);
   return search;
