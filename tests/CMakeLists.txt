@@ -2,6 +2,7 @@
 
 find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
+find_package(ZLIB REQUIRED)
 include(GoogleTest)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
@@ -36,6 +37,7 @@ function(cairn_tests folder)
 endfunction()
 
 cairn_tests(base LABEL unit USES cairn_base)
-cairn_tests(object LABEL unit USES cairn_object)
+cairn_tests(object LABEL unit USES cairn_object ZLIB::ZLIB)
 cairn_tests(dwarf LABEL unit USES cairn_dwarf)
 cairn_tests(symbols LABEL unit USES cairn_symbols)
+cairn_tests(project LABEL system USES cairn)

@@ -35,10 +35,11 @@ def gimli() -> str:
         (crate / "src").mkdir(parents=True)
         (crate / "Cargo.toml").write_text(GIMLI_MANIFEST)
         shutil.copy(next(CRATES.glob("addr2line-*/examples/addr2line.rs")), crate / "src/main.rs")
+        debians_rust = {"PATH": "/usr/bin:/bin", "CARGO_HOME": str(crate)}
         subprocess.run(["cargo", "build", "--quiet", "--release", "--offline",
                         "--config", "source.crates-io.replace-with='debian'",
                         "--config", f"source.debian.directory='{CRATES}'"],
-                       cwd=crate, env={"PATH": "/usr/bin:/bin", "CARGO_HOME": crate}, check=True)
+                       cwd=crate, env=debians_rust, check=True)
         (crate / "target/release/gimli-addr2line").rename(program)
 
     return str(cached("peers/gimli-addr2line", build))

@@ -43,7 +43,7 @@ install_packages() {
   mapfile -t missing < <(missing_packages "$@")
   ((${#missing[@]} > 0)) || return 0
 
-  if ((EUID != 0)); then
+  if (($(id -u) != 0)); then
     can_sudo || die "some packages are missing. Install them, then try again:
   sudo apt-get update && sudo apt-get install --no-install-recommends ${missing[*]}"
     apt=(sudo "${apt[@]}")
@@ -64,7 +64,7 @@ is_configured() {
 # configure PRESET [OPTION…]
 configure() {
   is_configured "$1" || rm -rf "build/$1"
-  cmake --preset "$@" >/dev/null
+  cmake --preset "$@" --no-warn-unused-cli >/dev/null
 }
 
 # Reduces Ninja's output to the compilers' messages and a line of progress, if there is any work.

@@ -21,7 +21,7 @@ Result<Bytes> map_file(std::string_view path, Arena& arena) {
   };
 
   // Ask before opening: opening a pipe or a device can block, or have effects of its own.
-  struct stat status {};
+  struct stat status{};
   if (stat(path.data(), &status) != 0) return failure("cannot open", errno);
   if (S_ISDIR(status.st_mode)) return failure("is a directory, not a file");
   if (!S_ISREG(status.st_mode)) return failure("is not a regular file");
