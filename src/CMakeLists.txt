@@ -28,4 +28,17 @@ find_package(Threads REQUIRED)
 
 cairn_folder(toolchain USES cairn_base)
 cairn_folder(process USES cairn_symbols cairn_unwind)
-cairn_folder(report USES cairn_symbols nlohmann_json::nlohmann_json Threads::Threads)
+cairn_folder(report USES cairn_process nlohmann_json::nlohmann_json Threads::Threads)
+
+file(GLOB command_sources CONFIGURE_DEPENDS cli/*.cpp)
+add_executable(cairn_command ${command_sources})
+set_target_properties(cairn_command PROPERTIES
+  OUTPUT_NAME cairn RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set_source_files_properties(cli/command_line.cpp PROPERTIES COMPILE_DEFINITIONS
+  "CAIRN_VERSION=\"${PROJECT_VERSION}\";CAIRN_DESCRIPTION=\"${PROJECT_DESCRIPTION}\"")
+target_link_libraries(cairn_command PRIVATE cairn_options CLI11::CLI11
+  cairn_report
+  cairn_toolchain
+)
+# Loading a shared libstdc++ takes longer than most questions do.
+target_link_options(cairn_command PRIVATE -static-libstdc++ -static-libgcc LINKER:--gc-sections)

@@ -24,7 +24,7 @@ class WrongCall : public std::runtime_error {
 struct Option {
   std::string names;       // "-o,--output"; without a dash, a positional argument.
   std::string value = {};  // What the help calls the option's value. Empty for a flag.
-  std::string help;
+  std::string help;        // Empty to leave the option out of the help.
 
   // A flag with a string target takes an optional "=VALUE", and is "true" without one.
   std::variant<bool*, std::string*, std::optional<std::uint64_t>*, std::vector<std::string>*>

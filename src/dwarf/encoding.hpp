@@ -49,4 +49,20 @@ inline Record record_at(object::SectionData& section, std::uint64_t offset) {
   return read_record(cursor);
 }
 
+// Reads a list that does not say how long it is, inflating little more than it needs.
+// `read(cursor)` is called again whenever it runs off the inflated part. False when the list is
+// damaged.
+template <typename Read>
+bool read_list(object::SectionData& section, std::uint64_t offset, Read read) {
+  if (offset >= section.size()) return false;
+  for (std::uint64_t wanted = offset + 4096;;) {
+    const Bytes known = section.first(wanted);
+    Cursor cursor(known, offset);
+    read(cursor);
+    if (!cursor.failed()) return true;
+    if (known.size() < wanted || known.size() == section.size()) return false;
+    wanted = known.size() + (known.size() - offset);
+  }
+}
+
 }  // namespace cairn::dwarf

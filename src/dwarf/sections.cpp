@@ -58,6 +58,13 @@ Sections* Sections::create(const object::Module& module, Arena& arena) {
   return sections;
 }
 
+void Sections::inflate_others_for(std::uint64_t size) {
+  const double share = static_cast<double>(size) / static_cast<double>(info.size() + 1);
+  for (object::SectionData* section : {&abbrev, &line_str, &line, &str, &rnglists, &ranges}) {
+    section->first(static_cast<std::uint64_t>(share * static_cast<double>(section->size())));
+  }
+}
+
 std::optional<Error> Sections::problem() const {
   for (const Sections* file = this; file != nullptr; file = file->supplementary) {
     for (const NamedSection& section : named_sections) {

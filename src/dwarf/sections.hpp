@@ -37,6 +37,10 @@ struct Sections {
     return false;
   }
 
+  // Inflates about as much of the sections other than .debug_info as its first `size` bytes refer
+  // to. All are in link order. One thread can do this while another inflates .debug_info.
+  void inflate_others_for(std::uint64_t size);
+
   // The first section that could not be inflated.
   std::optional<Error> problem() const;
 };

@@ -37,6 +37,7 @@ class SectionData {
   std::string_view string_at(std::uint64_t offset);
 
   std::uint64_t size() const { return size_; }
+  std::uint64_t inflated_size() const { return ready_; }
   bool is_compressed() const { return inflater_ != nullptr; }
 
   // Why the contents stop short, once a reader has come that far.

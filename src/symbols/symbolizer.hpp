@@ -5,6 +5,7 @@
 #pragma once
 
 #include <cairn/frame.hpp>
+
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -30,6 +31,14 @@ class Symbolizer {
   std::span<const dwarf::Call> calls_at(std::uint64_t address,
                                         dwarf::RowChoice choice = dwarf::RowChoice::last);
 
+  // The same, for one who already has the offset of the address's unit.
+  std::span<const dwarf::Call> calls_in(std::optional<std::uint64_t> unit_offset,
+                                        std::uint64_t address,
+                                        dwarf::RowChoice choice = dwarf::RowChoice::last);
+
+  // `call` with its names spelled out. The addresses are left to the caller.
+  Frame frame_of(const dwarf::Call& call);
+
   // Appends the frames, at least one, of a run-time address in this module loaded at `bias`.
   void append_frames(CodeAddress address, std::uint64_t bias, Vector<Frame>& frames,
                      dwarf::RowChoice choice = dwarf::RowChoice::last);
@@ -46,13 +55,16 @@ class Symbolizer {
 
  private:
   void name_from_symbols(std::uint64_t address, dwarf::Call& call);
+  std::string_view qualified_name(const dwarf::Call& call);
 
   const object::Module* module_;
   Arena* arena_;
   dwarf::DebugInfo debug_info_;
   object::SymbolTable symbol_table_;
   Vector<dwarf::Call> calls_;
-  IntegerMap<std::string_view> demangled_;
+  IntegerMap<std::string_view> demangled_;  // By the address of the name.
+  IntegerMap<std::string_view> qualified_;  // By the key of the entry.
+  Text mangled_;
   Text workbench_;
 };
 

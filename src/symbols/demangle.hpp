@@ -1,0 +1,25 @@
+// C++ names, from the linker's spelling (Itanium C++ ABI, section 5.1) to the programmer's.
+#pragma once
+
+#include <string_view>
+
+#include "base/text.hpp"
+
+namespace cairn::symbols {
+
+// Appends `symbol` demangled. False, with `text` as it was, when it is not a mangled name.
+// The longest names take about 340 KB of stack.
+bool append_demangled(Text& text, const char* symbol);
+
+// Whether `word` is at `index`, and not as a part of a longer identifier.
+bool word_starts_at(std::string_view text, std::size_t index, std::string_view word);
+
+struct SignatureParts {
+  std::string_view function;    // "geometry::area<int>"
+  std::string_view parameters;  // "(int, char) const"; empty when there is no list.
+};
+
+// Leaves out the return type, and notes such as "[clone .cold]".
+SignatureParts split_signature(std::string_view signature);
+
+}  // namespace cairn::symbols
