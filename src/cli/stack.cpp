@@ -1,0 +1,156 @@
+// `cairn stack`: runs a program to a place or a fatal signal, and shows how it got there.
+#include "report/stack.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <filesystem>
+#include <memory>
+
+#include "base/children.hpp"
+#include "base/failure.hpp"
+#include "base/path.hpp"
+#include "cli/command.hpp"
+#include "process/run_to_stop.hpp"
+#include "report/output.hpp"
+#include "toolchain/program.hpp"
+
+namespace cairn::cli {
+namespace {
+
+namespace fs = std::filesystem;
+using Reason = process::Stop::Reason;
+
+struct Options {
+  std::string at;
+  std::optional<std::uint64_t> hit;
+  bool json = false;
+  std::string output;
+  std::string cflags;
+  std::vector<std::string> program;
+  std::vector<std::string> arguments;
+};
+
+void check_call(const Options& options) {
+  if (options.program.empty()) throw WrongCall("name a PROGRAM: an executable, or its sources");
+  if (options.hit && options.at.empty()) throw WrongCall("--hit needs --at");
+  if (options.hit == 0U) throw WrongCall("--hit counts from 1");
+  const auto stray =
+      std::find_if_not(options.program.begin() + 1, options.program.end(), toolchain::is_source);
+  const bool is_executable = !toolchain::is_source(options.program.front());
+  if (is_executable ? options.program.size() > 1 : stray != options.program.end()) {
+    throw WrongCall(concatenate("the program's arguments go after --, as in: -- ",
+                                Printable{is_executable ? options.program[1] : *stray}));
+  }
+  if (is_executable && !options.cflags.empty()) {
+    throw WrongCall(concatenate("--cflags is for sources, and ", Printable{options.program.front()},
+                                " is not one"));
+  }
+}
+
+// Before the program runs, which may take long or have effects.
+void check_output(const std::string& output, std::vector<std::string> inputs) {
+  std::error_code absent;
+  inputs.emplace_back("/dev/stdin");
+  for (const std::string& input : inputs) {
+    if (fs::is_regular_file(output, absent) && fs::equivalent(output, input, absent)) {
+      throw WrongCall(concatenate("-o would overwrite the input ", Printable{input}));
+    }
+  }
+  if (fs::is_directory(output, absent)) {
+    throw Failure(Error{.cause = "is a directory, not a file", .file = output});
+  }
+  const std::string target = fs::exists(output, absent) ? output : std::string(folder_of(output));
+  if (access(target.c_str(), W_OK) != 0) throw system_failure("cannot write", output);
+}
+
+toolchain::Program prepare_program(const Options& options) {
+  const bool is_executable = !toolchain::is_source(options.program.front());
+  toolchain::Program program;
+  if (is_executable) program = toolchain::find_executable(options.program.front());
+  if (!options.output.empty()) {
+    std::vector<std::string> inputs = is_executable ? std::vector{program.path} : options.program;
+    inputs.insert(inputs.end(), options.arguments.begin(), options.arguments.end());
+    check_output(options.output, inputs);
+  }
+  return is_executable ? std::move(program) : toolchain::compile(options.program, options.cflags);
+}
+
+void show(const process::Stop& stop, const std::string& headline, const Options& options) {
+  Arena arena;
+  Text text(arena);
+  if (options.json) {
+    report::append_json(text, stop);
+  } else {
+    // Like a compiler, it believes $PWD, which may go through a link.
+    const std::unique_ptr<char, void (*)(void*)> folder(get_current_dir_name(), std::free);
+    const symbols::StackStyle style{
+        .colour = options.output.empty() && report::wants_colour(STDOUT_FILENO),
+        .source = true,
+        .folder = folder ? folder.get() : ""};
+    report::append_stacks(text, headline, stop.stacks, style, arena);
+  }
+  if (arena.exhausted()) throw Failure(out_of_memory);
+  if (options.output.empty()) {
+    report::print(text.view());
+  } else {
+    report::write_file(options.output, text.view());
+  }
+}
+
+int run_stack(const Options& options) try {
+  check_call(options);
+  std::optional<process::Goal> goal;
+  if (!options.at.empty()) goal = {process::Where(options.at), options.hit.value_or(1)};
+
+  const toolchain::Program program = prepare_program(options);
+  process::Launch launch{.path = program.path,
+                         .arguments = options.arguments,
+                         .fixed_addresses = goal.has_value(),
+                         .stdout_to_stderr = options.json && options.output.empty()};
+  launch.arguments.insert(launch.arguments.begin(), program.name);
+
+  process::Modules modules;
+  const process::Stop stop = process::run_to_stop(launch, goal, modules);
+  if (stop.miss && stop.reason == Reason::exit) throw Failure(*stop.miss);
+
+  // With no stack to show, stdout stays the program's alone.
+  const std::string headline = report::headline(stop, goal);
+  const bool has_stack = !stop.stacks.threads.empty();
+  if (has_stack || options.json || !options.output.empty()) show(stop, headline, options);
+  if (!has_stack) report::say(headline + "; there is no stack to show");
+  for (const std::string& note : stop.stacks.notes) report::say(note);
+  if (stop.miss) report::say(*stop.miss);
+  return stop.signal != 0 ? status_after(stop.signal) : stop.exit_status;
+} catch (const Interrupted& interrupted) {
+  return status_after(interrupted.signal);
+}
+
+}  // namespace
+
+Command stack_command() {
+  const auto options = std::make_shared<Options>();
+  return {
+      .name = "stack",
+      .summary = "Run a program to a place or a crash, and show its call stack",
+      .examples =
+          "  cairn stack --at print_result examples/factorial.cpp\n"
+          "  cairn stack --at parser.c:120 --hit 3 ./server -- --port 8080\n"
+          "  cairn stack --json -o crash.json ./crashes\n",
+      .options =
+          {
+              {"--at", "WHERE", "Stop at a function or FILE:LINE, not at a fatal signal",
+               &options->at},
+              {"--hit", "N", "Stop the Nth time that WHERE is reached", &options->hit},
+              {"--json", "", "Print JSON, with every frame", &options->json},
+              {"-o,--output", "FILE", "Write the stack to FILE", &options->output},
+              {"--cflags", "FLAGS", "Add to the compiler's -g -O0 -no-pie", &options->cflags},
+              {"PROGRAM", "", "An executable, or C or C++ sources", &options->program},
+          },
+      .program_arguments = &options->arguments,
+      .run = [options] { return run_stack(*options); },
+  };
+}
+
+}  // namespace cairn::cli

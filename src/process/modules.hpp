@@ -1,0 +1,52 @@
+// The programs and libraries in an address space, found from its mappings and opened on first use.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/memory.hpp"
+#include "process/mapping.hpp"
+#include "symbols/symbolizer.hpp"
+#include "unwind/module_rules.hpp"
+
+namespace cairn::process {
+
+struct LoadedModule {
+  Mapping code;            // An executable mapping of it.
+  std::uint64_t bias = 0;  // A run-time address less its file address.
+
+  // Null when the file cannot be read, and then `problem` says why.
+  symbols::Symbolizer* symbolizer = nullptr;
+  unwind::ModuleRules* rules = nullptr;
+  std::optional<Error> problem;
+};
+
+// A module, and all text that its symbolizer gives, lives as long as this: after it is unloaded,
+// and after the process has gone.
+class Modules {
+ public:
+  // `mappings` are in order of address.
+  void update(std::vector<Mapping> mappings) { mappings_ = std::move(mappings); }
+
+  const std::vector<Mapping>& mappings() const { return mappings_; }
+  const Mapping* mapping_at(std::uint64_t address) const;
+
+  // Null unless `address` is in the code of a file, or of the vDSO, which is read from `memory`.
+  const LoadedModule* module_at(std::uint64_t address, Memory& memory);
+
+  // Every module that has been asked for.
+  const std::deque<LoadedModule>& opened() const { return opened_; }
+
+ private:
+  Result<object::ObjectFile> read_image(const Mapping& code, Memory& memory);
+  void open(LoadedModule& loaded, Memory& memory);
+
+  Arena arena_;
+  std::vector<Mapping> mappings_;
+  std::deque<LoadedModule> opened_;
+};
+
+}  // namespace cairn::process

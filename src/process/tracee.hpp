@@ -1,0 +1,97 @@
+// A program under ptrace (ptrace(2)), reduced to a few events.
+//
+// Between events the program behaves as it does untraced. Signals are passed on, Ctrl-Z works,
+// new threads are followed, and child processes are let go, without the breakpoints that they
+// inherited. Only the thread of an event is stopped, until `stop_all` stops the others.
+#pragma once
+
+#include <sys/user.h>
+
+#include <csignal>
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "process/child.hpp"
+#include "process/live_memory.hpp"
+
+namespace cairn::process {
+
+struct Event {
+  enum class Kind : std::uint8_t {
+    executed,      // A new program is about to run its first instruction; breakpoints are gone.
+    breakpoint,    // The thread is about to run the instruction at `address`.
+    fatal_signal,  // `signal` will end the program if it runs on.
+    ended,         // With `status`, as from waitpid(2).
+  };
+
+  Kind kind;
+  pid_t thread = 0;
+  std::uint64_t address = 0;
+  int status = 0;
+  siginfo_t signal{};
+};
+
+// Whatever waits for the program throws Interrupted on Ctrl-C, and may be called again after it.
+// The destructor kills the program.
+class Tracee {
+ public:
+  explicit Tracee(const Launch& launch);
+
+  // Runs every thread until the next event. The first is `executed`, and the last `ended`.
+  Event run();
+
+  // Asks the threads to stop, without waiting for them.
+  void ask_all_to_stop();
+  void stop_all();
+
+  // Calls a function of no arguments in `thread`, and puts its registers back. The thread must be
+  // at a function's entry, where no vector register is live. Empty when it does not return soon.
+  std::optional<std::uint64_t> call(pid_t thread, std::uint64_t function);
+
+  // Of a stopped thread. Empty when it has been killed.
+  std::optional<user_regs_struct> registers(pid_t thread) const;
+
+  pid_t id() const { return child_.id(); }
+  std::vector<pid_t> threads() const;
+  LiveMemory& memory() { return memory_; }
+  bool has_started_processes() const { return has_started_processes_; }
+
+ private:
+  enum class State : std::uint8_t {
+    running,
+    asked,      // To stop.
+    stopped,    // For us.
+    suspended,  // For us, and by job control.
+    held,       // For us, and until its vfork child lets go of its memory.
+  };
+
+  struct Thread {
+    State state = State::running;
+    int signal = 0;              // To deliver when it resumes.
+    bool at_breakpoint = false;  // Which has been reported, and must be stepped over.
+    bool is_guest = false;       // Another process in the same memory, whose events are not ours.
+    pid_t holds = 0;             // The parent of a vfork.
+  };
+
+  void absorb(ChildWatch::Change change);
+  void absorb_signal(pid_t id, Thread& thread, int signal);
+  void absorb_birth(pid_t parent, bool is_vfork);
+  void absorb_exec(pid_t id);
+  void drop(pid_t id);
+  void pass_breakpoints();
+  void resume_all();
+  bool step(pid_t id);
+
+  Child child_;
+  LiveMemory memory_;
+  std::map<pid_t, Thread> threads_;
+  std::set<pid_t> unannounced_;  // New, and stopped before the parent told of them.
+  std::deque<Event> events_;
+  bool has_started_processes_ = false;
+};
+
+}  // namespace cairn::process

@@ -1,0 +1,62 @@
+// Keeps breakpoints on a named place while the program loads libraries and executes programs.
+//
+// The dynamic loader calls an empty function, _dl_debug_state, before and after each change to its
+// list of libraries, and before any of their constructors run (<link.h>). A breakpoint there is
+// the moment to look at the mappings again.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "process/modules.hpp"
+#include "process/tracee.hpp"
+#include "process/where.hpp"
+
+namespace cairn::process {
+
+class Tripwire {
+ public:
+  // The arguments must outlive it.
+  Tripwire(const Where& where, Tracee& tracee, Modules& modules)
+      : where_(where), tracee_(tracee), modules_(modules) {}
+
+  // Takes every `executed` and `breakpoint` event. Returns the place when the event is a hit.
+  std::optional<symbols::Place> notice(const Event& event);
+
+  // Whether the place has been in any module so far.
+  bool was_found() const { return was_found_; }
+
+  // It is in no module, and the program has no way to load or execute another.
+  bool is_hopeless() const { return is_hopeless_; }
+
+ private:
+  void start_program(pid_t thread);
+  void follow_loader(pid_t thread);
+  bool loader_is_settled();
+  void update_modules(pid_t thread);
+  void search_new_modules();
+  void search(const LoadedModule& loaded, symbols::Search depth);
+  void follow_resolver(pid_t thread, std::uint64_t resolver);
+  void give_up_if_hopeless();
+
+  const Where& where_;
+  Tracee& tracee_;
+  Modules& modules_;
+
+  const LoadedModule* program_ = nullptr;
+  const LoadedModule* loader_ = nullptr;  // Null for a static program.
+  std::uint64_t loader_hook_ = 0;
+  std::uint64_t loader_state_ = 0;  // The address of `_r_debug`.
+  bool is_starting_ = false;        // The libraries that the program was linked to are to come.
+
+  std::vector<const LoadedModule*> mapped_;
+  std::set<const LoadedModule*> searched_;
+  std::map<std::uint64_t, symbols::Place> places_;  // By run-time address.
+  bool was_found_ = false;
+  bool is_hopeless_ = false;
+};
+
+}  // namespace cairn::process
