@@ -50,6 +50,11 @@ Rule Walk::rule_for(Frame& frame) const {
   return rule;
 }
 
+bool Walk::is_believable(const Frame& frame, const Rule& rule) const {
+  return !frame.address.is_return_address() || rule.search != RowSearch::absent ||
+         space_->is_code(frame.address.for_lookup());
+}
+
 std::optional<std::uint64_t> Walk::fail(Stop stop) {
   stop_ = stop;
   return {};
@@ -155,8 +160,7 @@ bool Walk::step() {
     return false;
   }
   const Rule rule = rule_for(*caller);
-  if (caller->address.is_return_address() && rule.search == RowSearch::absent &&
-      !space_->is_code(caller->address.for_lookup())) {
+  if (!is_believable(*caller, rule)) {
     fail(Stop::bad_return_address);
     return false;
   }

@@ -71,6 +71,9 @@ class Walk {
   // Whether `frame()` is the trampoline that returns from a signal handler.
   bool is_signal_frame() const { return rule_.row.is_signal_frame; }
 
+  // False when `frame()` is at a return address that is not in code. No step leads to such a frame.
+  bool is_believable() const { return is_believable(frame_, rule_); }
+
   // Moves to the caller. When there is none it returns false, and `frame()` stays as it was.
   bool step();
 
@@ -79,6 +82,7 @@ class Walk {
 
  private:
   Rule rule_for(Frame& frame) const;
+  bool is_believable(const Frame& frame, const Rule& rule) const;
   std::optional<std::uint64_t> fail(Stop stop);
   std::optional<std::uint64_t> known(std::uint64_t number);
   std::optional<std::uint64_t> saved_at(std::optional<std::uint64_t> address);
