@@ -51,12 +51,14 @@ QuickRule QuickRule::from(const unwind::Rule& rule, bool is_unloadable) {
   return {};
 }
 
-// The oldest entry goes. Two that race may lose an entry, which is only learnt again.
+// Two that race may lose an entry, which is only learnt again.
 void RuleCache::add(std::uint64_t key, QuickRule rule) {
-  const std::uint64_t tag = key >> set_bits;
-  if (tag >> (64 - QuickRule::width) != 0) return;
-  std::uint64_t word = tag << QuickRule::width | rule.bits();
-  for (Entry& entry : sets_[set_of(key)]) word = entry.exchange(word, std::memory_order_relaxed);
+  if (tag(key, 0) >> (64 - QuickRule::width) != 0) return;
+  unsigned way = 0;
+  while (way < ways && entries_[place(key, way)].load(std::memory_order_relaxed) != 0) ++way;
+  if (way == ways) way = evictions_.fetch_add(1, std::memory_order_relaxed) % ways;
+  entries_[place(key, way)].store(tag(key, way) << QuickRule::width | rule.bits(),
+                                  std::memory_order_relaxed);
 }
 
 QuickRule find_other_rule(std::uint64_t return_address, const LoadedModule*& module) {

@@ -40,14 +40,16 @@ class QuickRule {
   std::uint64_t bits_ = 0;
 };
 
-// Four-way set-associative. A set is chosen by a key's low bits, and an entry holds the others.
+// A key's low bits are its place, with no hashing, as each step of a walk waits for this look-up.
+// When that place is taken it has three more in the same cache line. Above the rule, an entry holds
+// the key's high bits and which of its four places this is.
 class RuleCache {
  public:
   bool find(std::uint64_t key, QuickRule& rule) const {
 #pragma GCC unroll 4
-    for (const Entry& entry : sets_[set_of(key)]) {
-      const std::uint64_t word = entry.load(std::memory_order_relaxed);
-      if (word >> QuickRule::width == key >> set_bits) [[likely]] {
+    for (unsigned way = 0; way < ways; ++way) {
+      const std::uint64_t word = entries_[place(key, way)].load(std::memory_order_relaxed);
+      if (word >> QuickRule::width == tag(key, way)) [[likely]] {
         rule = QuickRule(word);
         return true;
       }
@@ -58,12 +60,14 @@ class RuleCache {
   void add(std::uint64_t key, QuickRule rule);
 
  private:
-  using Entry = std::atomic<std::uint64_t>;
-  static constexpr unsigned set_bits = 13;
+  static constexpr unsigned ways = 4;
+  static constexpr std::size_t size = 1 << 15;
 
-  static std::size_t set_of(std::uint64_t key) { return (key ^ key >> set_bits) % (1 << set_bits); }
+  static std::size_t place(std::uint64_t key, unsigned way) { return (key % size) ^ way; }
+  static std::uint64_t tag(std::uint64_t key, unsigned way) { return key / size * ways + way; }
 
-  alignas(64) std::array<std::array<Entry, 4>, 1 << set_bits> sets_{};
+  alignas(64) std::array<std::atomic<std::uint64_t>, size> entries_{};
+  std::atomic<unsigned> evictions_ = 0;
 };
 
 // Keyed by return address, for modules that are never unloaded.
