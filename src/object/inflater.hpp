@@ -31,7 +31,7 @@ class Inflater {
  private:
   Bytes input_;
   std::span<std::uint8_t> output_;
-  inflate_state* state_;
+  [[maybe_unused]] inflate_state* state_;  // Unused in a build without ISA-L.
   std::uint64_t produced_ = 0;
 };
 

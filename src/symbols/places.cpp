@@ -106,7 +106,10 @@ std::span<Place> without_repeats(Vector<Place>& places) {
   std::ranges::sort(places, {}, [](const Place& place) {
     return std::pair(place.address, place.unentered_calls);
   });
-  places.truncate(std::ranges::unique(places, {}, &Place::address).begin() - places.begin());
+  const auto same = [](const Place& left, const Place& right) {
+    return left.address == right.address;
+  };
+  places.truncate(std::unique(places.begin(), places.end(), same) - places.begin());
   return places.span();
 }
 
