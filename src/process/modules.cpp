@@ -25,6 +25,32 @@ std::optional<std::uint64_t> bias_of(const object::ObjectFile& file, const Mappi
   return {};
 }
 
+Result<object::ObjectFile> read_image(const Mapping& code, Memory& memory, Arena& arena) {
+  if (code.name != vdso) return object::open_object(code.source, arena);
+  const std::span<std::uint8_t> image = arena.array<std::uint8_t>(code.addresses.size());
+  if (!memory.read(code.addresses.begin, image)) return Error{.cause = "cannot be read"};
+  return object::parse_elf(image, vdso, arena);
+}
+
+void open_module(LoadedModule& loaded, Memory& memory) {
+  Arena& arena = loaded.arena;
+  const std::string_view name = arena.copy(loaded.code.name);
+  Result<object::ObjectFile> file = read_image(loaded.code, memory, arena);
+  const std::optional<std::uint64_t> bias = file ? bias_of(*file, loaded.code) : std::nullopt;
+  if (!bias) {
+    loaded.problem = file ? Error{.cause = "has no code where it is mapped"} : file.error();
+    loaded.problem->file = name;
+    return;
+  }
+  file->path = name;
+  loaded.bias = *bias;
+  if (const object::Module* module = object::make_module(*file, arena)) {
+    loaded.symbolizer = symbols::Symbolizer::create(*module, arena);
+    loaded.rules = arena.make<unwind::ModuleRules>(*module, arena);
+  }
+  if (arena.exhausted()) throw Failure(out_of_memory.in_file(name));
+}
+
 }  // namespace
 
 const Mapping* Modules::mapping_at(std::uint64_t address) const {
@@ -44,34 +70,10 @@ const LoadedModule* Modules::module_at(std::uint64_t address, Memory& memory) {
       return &known;
     }
   }
-  LoadedModule& loaded = opened_.emplace_back(LoadedModule{.code = *code});
-  open(loaded, memory);
+  LoadedModule& loaded = opened_.emplace_back();
+  loaded.code = *code;
+  open_module(loaded, memory);
   return &loaded;
-}
-
-Result<object::ObjectFile> Modules::read_image(const Mapping& code, Memory& memory) {
-  if (code.name != vdso) return object::open_object(code.source, arena_);
-  const std::span<std::uint8_t> image = arena_.array<std::uint8_t>(code.addresses.size());
-  if (!memory.read(code.addresses.begin, image)) return Error{.cause = "cannot be read"};
-  return object::parse_elf(image, vdso, arena_);
-}
-
-void Modules::open(LoadedModule& loaded, Memory& memory) {
-  const std::string_view name = arena_.copy(loaded.code.name);
-  Result<object::ObjectFile> file = read_image(loaded.code, memory);
-  const std::optional<std::uint64_t> bias = file ? bias_of(*file, loaded.code) : std::nullopt;
-  if (!bias) {
-    loaded.problem = file ? Error{.cause = "has no code where it is mapped"} : file.error();
-    loaded.problem->file = name;
-    return;
-  }
-  file->path = name;
-  loaded.bias = *bias;
-  if (const object::Module* module = object::make_module(*file, arena_)) {
-    loaded.symbolizer = symbols::Symbolizer::create(*module, arena_);
-    loaded.rules = arena_.make<unwind::ModuleRules>(*module, arena_);
-  }
-  if (arena_.exhausted()) throw Failure(out_of_memory.in_file(name));
 }
 
 }  // namespace cairn::process

@@ -22,6 +22,9 @@ struct LoadedModule {
   symbols::Symbolizer* symbolizer = nullptr;
   unwind::ModuleRules* rules = nullptr;
   std::optional<Error> problem;
+
+  // One each, as most modules need little, and a shared arena would soon clear huge pages for them.
+  Arena arena;
 };
 
 // A module, and all text that its symbolizer gives, lives as long as this: after it is unloaded,
@@ -41,10 +44,6 @@ class Modules {
   const std::deque<LoadedModule>& opened() const { return opened_; }
 
  private:
-  Result<object::ObjectFile> read_image(const Mapping& code, Memory& memory);
-  void open(LoadedModule& loaded, Memory& memory);
-
-  Arena arena_;
   std::vector<Mapping> mappings_;
   std::deque<LoadedModule> opened_;
 };

@@ -6,7 +6,6 @@
 #include <unordered_map>
 
 #include "base/failure.hpp"
-#include "symbols/stack_text.hpp"
 
 namespace cairn::process {
 namespace {
@@ -66,23 +65,21 @@ class StoppedSpace final : public unwind::AddressSpace {
 class Resolver {
  public:
   ThreadStack resolve(const WalkedStack& walked) {
+    const std::span<const WalkedFrame> frames = walked.frames;
+    const std::optional<std::size_t> main = find_main(frames);
     ThreadStack stack{.id = walked.thread, .name = walked.name};
-    stack.frames.reserve(walked.frames.size());
+    stack.frames.reserve(frames.size());
     std::size_t unentered = walked.unentered_calls;
-    for (const WalkedFrame& frame : walked.frames) {
+    for (const WalkedFrame& frame : main ? frames.first(*main + 1) : frames) {
       std::span<const Frame> calls = calls_of(frame);
       calls = calls.subspan(std::min(std::exchange(unentered, 0), calls.size() - 1));
       stack.frames.insert(stack.frames.end(), calls.begin(), calls.end());
-    }
-    stack.frames.resize(symbols::up_to_main(stack.frames).size());
-    if (walked.stop != unwind::Stop::outermost && stack.frames.back().function != "main") {
-      stack.ends_early = unwind::explain(walked.stop);
-    }
-    const auto shown = std::ranges::count(stack.frames, false, &Frame::inlined);
-    for (const WalkedFrame& frame : std::span(walked.frames).first(shown)) {
       if (frame.module != nullptr && std::ranges::count(shown_, frame.module) == 0) {
         shown_.push_back(frame.module);
       }
+    }
+    if (!main && walked.stop != unwind::Stop::outermost) {
+      stack.ends_early = unwind::explain(walked.stop);
     }
     return stack;
   }
@@ -110,6 +107,17 @@ class Resolver {
   }
 
  private:
+  // The outermost, as symbols::up_to_main finds it. But the C library's frames beyond it are not
+  // named first, as that would mean inflating its debug information.
+  std::optional<std::size_t> find_main(std::span<const WalkedFrame> frames) {
+    std::optional<std::size_t> main;
+    for (std::size_t index = 0; index < frames.size(); ++index) {
+      if (main && frames[index].module != frames[*main].module) continue;
+      if (calls_of(frames[index]).back().function == "main") main = index;
+    }
+    return main;
+  }
+
   std::span<const Frame> calls_of(const WalkedFrame& walked) {
     const CodeAddress address = walked.address;
     const auto [entry, is_new] = calls_.try_emplace({address.value(), address.is_return_address()});
