@@ -23,7 +23,7 @@ bool is_readable(std::uint64_t address);
 std::uint64_t extend_readable(std::uint64_t end, std::uint64_t wanted);
 
 // Reads a word of a stack, where AddressSanitizer may have poisoned what an old frame left.
-[[gnu::no_sanitize("address")]] inline std::uint64_t peek(std::uint64_t address) {
+[[gnu::no_sanitize_address]] inline std::uint64_t peek(std::uint64_t address) {
   using Word [[gnu::may_alias, gnu::aligned(1)]] = std::uint64_t;
   return *reinterpret_cast<const Word*>(address);
 }
