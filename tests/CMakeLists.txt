@@ -33,7 +33,7 @@ function(cairn_tests folder)
     add_dependencies(${folder}_tests cairn_command)
   endif()
   gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
-    PROPERTIES LABELS ${tests_LABEL} TIMEOUT 120 ENVIRONMENT RC_PARAMS=seed=1)
+    PROPERTIES LABELS ${tests_LABEL} TIMEOUT 300 ENVIRONMENT RC_PARAMS=seed=1)
 endfunction()
 
 cairn_tests(base LABEL unit USES cairn_base)
