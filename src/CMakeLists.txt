@@ -25,10 +25,12 @@ endif()
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
+find_library(CAIRN_ZSTD_LIBRARY NAMES libzstd.a zstd REQUIRED)
 
 cairn_folder(toolchain USES cairn_base)
 cairn_folder(process USES cairn_symbols cairn_unwind)
-cairn_folder(report USES cairn_process nlohmann_json::nlohmann_json Threads::Threads)
+cairn_folder(trace USES cairn_base ${CAIRN_ZSTD_LIBRARY})
+cairn_folder(report USES cairn_process cairn_trace nlohmann_json::nlohmann_json Threads::Threads)
 
 file(GLOB command_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(cairn_command ${command_sources})

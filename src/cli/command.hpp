@@ -46,6 +46,7 @@ struct Command {
 
 Command stack_command();
 Command symbolize_command();
+Command view_command();
 
 // Parses the words and runs the command that they name. Returns the exit status.
 int run_command_line(const std::vector<Command>& commands, std::vector<std::string> words);

@@ -3,23 +3,19 @@
 
 #include <unistd.h>
 
-#include <algorithm>
 #include <cstdlib>
-#include <filesystem>
 #include <memory>
 
 #include "base/children.hpp"
 #include "base/failure.hpp"
-#include "base/path.hpp"
 #include "cli/command.hpp"
+#include "cli/files.hpp"
 #include "process/run_to_stop.hpp"
 #include "report/output.hpp"
-#include "toolchain/program.hpp"
 
 namespace cairn::cli {
 namespace {
 
-namespace fs = std::filesystem;
 using Reason = process::Stop::Reason;
 
 struct Options {
@@ -27,54 +23,12 @@ struct Options {
   std::optional<std::uint64_t> hit;
   bool json = false;
   std::string output;
-  std::string cflags;
-  std::vector<std::string> program;
-  std::vector<std::string> arguments;
+  ProgramWords program;
 };
 
 void check_call(const Options& options) {
-  if (options.program.empty()) throw WrongCall("name a PROGRAM: an executable, or its sources");
   if (options.hit && options.at.empty()) throw WrongCall("--hit needs --at");
   if (options.hit == 0U) throw WrongCall("--hit counts from 1");
-  const auto stray =
-      std::find_if_not(options.program.begin() + 1, options.program.end(), toolchain::is_source);
-  const bool is_executable = !toolchain::is_source(options.program.front());
-  if (is_executable ? options.program.size() > 1 : stray != options.program.end()) {
-    throw WrongCall(concatenate("the program's arguments go after --, as in: -- ",
-                                Printable{is_executable ? options.program[1] : *stray}));
-  }
-  if (is_executable && !options.cflags.empty()) {
-    throw WrongCall(concatenate("--cflags is for sources, and ", Printable{options.program.front()},
-                                " is not one"));
-  }
-}
-
-// Before the program runs, which may take long or have effects.
-void check_output(const std::string& output, std::vector<std::string> inputs) {
-  std::error_code absent;
-  inputs.emplace_back("/dev/stdin");
-  for (const std::string& input : inputs) {
-    if (fs::is_regular_file(output, absent) && fs::equivalent(output, input, absent)) {
-      throw WrongCall(concatenate("-o would overwrite the input ", Printable{input}));
-    }
-  }
-  if (fs::is_directory(output, absent)) {
-    throw Failure(Error{.cause = "is a directory, not a file", .file = output});
-  }
-  const std::string target = fs::exists(output, absent) ? output : std::string(folder_of(output));
-  if (access(target.c_str(), W_OK) != 0) throw system_failure("cannot write", output);
-}
-
-toolchain::Program prepare_program(const Options& options) {
-  const bool is_executable = !toolchain::is_source(options.program.front());
-  toolchain::Program program;
-  if (is_executable) program = toolchain::find_executable(options.program.front());
-  if (!options.output.empty()) {
-    std::vector<std::string> inputs = is_executable ? std::vector{program.path} : options.program;
-    inputs.insert(inputs.end(), options.arguments.begin(), options.arguments.end());
-    check_output(options.output, inputs);
-  }
-  return is_executable ? std::move(program) : toolchain::compile(options.program, options.cflags);
 }
 
 void show(const process::Stop& stop, const std::string& headline, const Options& options) {
@@ -104,9 +58,9 @@ int run_stack(const Options& options) try {
   std::optional<process::Goal> goal;
   if (!options.at.empty()) goal = {process::Where(options.at), options.hit.value_or(1)};
 
-  const toolchain::Program program = prepare_program(options);
+  const toolchain::Program program = prepare_program(options.program, {options.output});
   process::Launch launch{.path = program.path,
-                         .arguments = options.arguments,
+                         .arguments = options.program.arguments,
                          .fixed_addresses = goal.has_value(),
                          .stdout_to_stderr = options.json && options.output.empty()};
   launch.arguments.insert(launch.arguments.begin(), program.name);
@@ -145,10 +99,11 @@ Command stack_command() {
               {"--hit", "N", "Stop the Nth time that WHERE is reached", &options->hit},
               {"--json", "", "Print JSON, with every frame", &options->json},
               {"-o,--output", "FILE", "Write the stack to FILE", &options->output},
-              {"--cflags", "FLAGS", "Add to the compiler's -g -O0 -no-pie", &options->cflags},
-              {"PROGRAM", "", "An executable, or C or C++ sources", &options->program},
+              {"--cflags", "FLAGS", "Add to the compiler's -g -O0 -no-pie",
+               &options->program.cflags},
+              {"PROGRAM", "", "An executable, or C or C++ sources", &options->program.files},
           },
-      .program_arguments = &options->arguments,
+      .program_arguments = &options->program.arguments,
       .run = [options] { return run_stack(*options); },
   };
 }

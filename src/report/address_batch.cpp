@@ -29,15 +29,12 @@ std::size_t usable_cores() {
 }
 
 void print_in_order(std::span<const std::string_view> answers) {
-  constexpr std::size_t worth_a_write = 64 << 10;
-  std::string pending;
+  Destination output;
   for (const std::string_view answer : answers) {
-    pending += answer;
-    if (pending.size() < worth_a_write) continue;
-    print(pending);
-    pending.clear();
+    output.text += answer;
+    output.spill();
   }
-  print(pending);
+  output.finish();
 }
 
 }  // namespace
