@@ -15,11 +15,12 @@
 namespace cairn::flow {
 
 struct Import {
-  std::uint64_t slot = 0;  // A file address.
-  std::string_view name;   // As the linker knows it. Empty for an ordinal or a local ifunc.
+  std::uint64_t slot = 0;         // A file address.
+  std::string_view name;          // As the linker knows it. Empty for an ordinal or a local ifunc.
   std::string_view library = {};  // Only PE says.
   std::uint16_t ordinal = 0;
-  std::uint64_t resolver = 0;  // Of a local ifunc, such as strlen in a static program.
+  std::uint64_t resolver = 0;    // Of a local ifunc, such as strlen in a static program.
+  std::uint64_t definition = 0;  // Where the module has the function itself, as libraries do.
 };
 
 class Imports {

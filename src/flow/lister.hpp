@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "flow/extents.hpp"
 #include "flow/imports.hpp"
 #include "flow/listing.hpp"
 #include "isa/x86.hpp"
@@ -15,10 +16,6 @@ namespace cairn::flow {
 
 // Throws a Failure that names the machine when it is not x86.
 isa::x86::Mode x86_mode_of(const object::ObjectFile& file);
-
-// The function that holds a file address, in any of its ranges: a listing with no instructions.
-// From DWARF, or else from symbols. Nothing when neither knows of one.
-std::optional<Listing> function_at(symbols::Symbolizer& symbolizer, std::uint64_t address);
 
 class Lister {
  public:
@@ -38,11 +35,14 @@ class Lister {
 
  private:
   std::string name_of(const Import& import);
+  std::string name_of(const object::Symbol& symbol);
   std::string operand_name(std::uint64_t address, const Listing& within);
+  std::string note_on(std::uint64_t address, bool is_named);
   ListedInstruction describe(const isa::x86::Instruction& instruction, const Listing& within,
-                             std::uint64_t bias);
+                             isa::x86::RegisterSet table_holders, std::uint64_t bias);
 
   symbols::Symbolizer* symbolizer_;
+  const object::ObjectFile* file_;
   isa::x86::Mode mode_;
   isa::x86::Syntax syntax_;
   Imports imports_;

@@ -6,6 +6,7 @@
 
 #include "base/file.hpp"
 #include "object/elf.hpp"
+#include "object/pe.hpp"
 
 namespace cairn::object {
 namespace {
@@ -21,7 +22,6 @@ std::string_view why_not_elf(std::string_view contents) {
   if (contents.empty()) return "is empty";
   if (contents.starts_with("#!")) return "is a script, not a compiled program";
   if (contents.starts_with("!<arch>")) return "is an archive, not a linked program or library";
-  if (contents.starts_with("MZ")) return "is a Windows file, not an ELF file";
   if (contents.starts_with("\xcf\xfa\xed\xfe")) return "is a Mach-O file, not an ELF file";
   if (std::string_view(ELFMAG).starts_with(contents)) return "is truncated";
   return "is not an ELF file";
@@ -52,6 +52,7 @@ Bytes ObjectFile::loaded_from(std::uint64_t address) const {
 Result<ObjectFile> open_object(std::string_view path, Arena& arena) {
   const Result<Bytes> bytes = map_file(path, arena);
   if (!bytes) return bytes.error();
+  if (as_text(*bytes).starts_with("MZ")) return parse_pe(*bytes, path, arena);
   if (!as_text(*bytes).starts_with(ELFMAG)) {
     return Error{.cause = why_not_elf(as_text(*bytes)), .file = arena.copy(path)};
   }

@@ -13,6 +13,8 @@
 
 namespace cairn::object {
 
+enum class Format : std::uint8_t { elf, pe };
+
 enum class Compression : std::uint8_t { none, zlib, unsupported };
 
 struct Section {
@@ -39,10 +41,12 @@ struct Segment {
 struct ObjectFile {
   std::string_view path;
   Bytes bytes;
+  Format format = Format::elf;
   std::uint16_t type = 0;         // ET_*
   std::uint16_t machine = 0;      // EM_*
   std::uint8_t address_size = 0;  // 4 or 8.
   std::uint64_t entry = 0;
+  std::uint64_t image_base = 0;  // What PE's relative addresses count from.
   std::span<const Section> sections;
   std::span<const Segment> segments;
   Bytes build_id;  // Empty when there is none.

@@ -5,12 +5,20 @@
 #include <tuple>
 
 #include "base/vector.hpp"
+#include "object/pe_symbols.hpp"
 
 namespace cairn::object {
 
 struct SymbolTable::Entry : Elf64_Sym {};
 
 SymbolTable::SymbolTable(const ObjectFile& file, Arena& arena) : file_(&file), arena_(&arena) {
+  if (file.format == Format::pe) {
+    const TranslatedSymbols translated = translate_pe_symbols(file, arena);
+    entries_ = translated.entries;
+    names_ = translated.names;
+    size_ = static_cast<std::uint32_t>(entries_.size() / sizeof(Elf64_Sym));
+    return;
+  }
   const Section* table = file.section_of_type(SHT_SYMTAB);
   if (table == nullptr) table = file.section_of_type(SHT_DYNSYM);
   if (table == nullptr || table->link >= file.sections.size()) return;
@@ -21,7 +29,9 @@ SymbolTable::SymbolTable(const ObjectFile& file, Arena& arena) : file_(&file), a
 }
 
 SymbolTable::Entry SymbolTable::entry(std::uint32_t index) const {
-  if (file_->address_size == 8) return load<Entry>(&entries_[index * sizeof(Elf64_Sym)]);
+  if (file_->address_size == 8 || file_->format == Format::pe) {
+    return load<Entry>(&entries_[index * sizeof(Elf64_Sym)]);
+  }
   const auto narrow = load<Elf32_Sym>(&entries_[index * sizeof(Elf32_Sym)]);
   // On 32-bit Arm, bit 0 of a function's address says that it is Thumb code.
   const bool thumb = file_->machine == EM_ARM && ELF32_ST_TYPE(narrow.st_info) == STT_FUNC;
@@ -34,7 +44,8 @@ SymbolTable::Entry SymbolTable::entry(std::uint32_t index) const {
 }
 
 SymbolKind SymbolTable::kind_of(const Entry& entry) const {
-  if (entry.st_shndx == SHN_UNDEF || entry.st_shndx >= file_->sections.size()) {
+  const bool is_undefined = entry.st_shndx == SHN_UNDEF && file_->format == Format::elf;
+  if (is_undefined || entry.st_shndx >= file_->sections.size()) {
     return SymbolKind::other;
   }
   switch (ELF64_ST_TYPE(entry.st_info)) {
@@ -60,7 +71,7 @@ bool SymbolTable::name_starts_with(std::uint32_t index, std::string_view prefix)
 Symbol SymbolTable::operator[](std::uint32_t index) const {
   const Entry raw = entry(index);
   const std::string_view name = string_in(names_, raw.st_name);
-  return {.name = name.substr(0, name.find('@', 1)),
+  return {.name = file_->format == Format::elf ? name.substr(0, name.find('@', 1)) : name,
           .address = raw.st_value,
           .size = raw.st_size,
           .kind = kind_of(raw),

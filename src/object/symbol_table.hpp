@@ -29,7 +29,8 @@ struct Symbol {
 
 class SymbolTable {
  public:
-  // Reads .symtab, or without one .dynsym. Both arguments must outlive the table.
+  // Reads .symtab, or without one .dynsym; or PE's symbols and exports. Both arguments must
+  // outlive the table.
   SymbolTable(const ObjectFile& file, Arena& arena);
 
   std::uint32_t size() const { return size_; }
