@@ -59,7 +59,7 @@ class RegisterFile {
 // DWARF numbers, for code that names a register.
 namespace x86 {
 inline constexpr Register eax = 0, ecx = 1, edx = 2, ebx = 3, esp = 4, ebp = 5, esi = 6, edi = 7;
-inline constexpr Register st0 = 11, xmm0 = 21;
+inline constexpr Register st0 = 11, xmm0 = 21, mm0 = 29;
 }  // namespace x86
 
 namespace x86_64 {

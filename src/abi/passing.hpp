@@ -61,10 +61,14 @@ struct Passing {
   Party cleanup = Party::caller;
 };
 
+// Throws a Failure for a signature that no system call can have.
 Passing plan_call(const Convention& convention, const Types& types, const Signature& signature);
 
 // Where an indirect result is found once the callee has returned; any other result as it is.
 Location result_after_return(const Convention& convention, const Passing& passing);
+
+// Fills `into` with a value of its size that a register holds. False when that is unknown.
+bool read_register(RegisterFile& registers, Register number, std::span<std::uint8_t> into);
 
 // Replaces `value` with the bytes as they would lie in memory. `stack` is the stack pointer just
 // before the call instruction. False, with `value` empty, when some of them are unknown or there

@@ -60,6 +60,10 @@ struct Type {
   std::uint64_t count = 0;
   std::vector<Member> members = {};
   std::vector<Enumerator> enumerators = {};
+
+  // It has a constructor, destructor, base, virtual function or member that is not public. Only
+  // Microsoft's conventions ask, so only libclang says, and trace files leave it out.
+  bool is_more_than_data = false;
 };
 
 using Types = std::vector<Type>;
