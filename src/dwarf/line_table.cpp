@@ -47,12 +47,23 @@ void LineTable::index(Workbench& workbench) {
 
 Row LineTable::row_at(const Block& block, std::uint64_t address, RowChoice choice) const {
   Row best = block.first.row;
+  Row previous{.line = 0};
+  bool is_split = false;  // Into blocks, by discriminators. gdb keeps only such a line's first row.
   for_each_row_from(block, [&](const Row& row) {
     if (row.address > address || row.ends_sequence) return false;
-    const bool is_worse =
-        choice == RowChoice::statement &&
-        (row.line == 0 || (row.address == best.address && best.is_statement && !row.is_statement));
-    if (!is_worse) best = row;
+    if (choice == RowChoice::last) {
+      best = row;
+      return true;
+    }
+    const bool repeats = row.line == previous.line && row.file == previous.file;
+    is_split = (repeats && is_split) || row.discriminator != 0;
+    previous = row;
+    if (repeats && is_split) {
+      if (best.line == row.line && best.file == row.file) best.column = row.column;
+    } else if (row.line != 0 &&
+               (row.address != best.address || row.is_statement || !best.is_statement)) {
+      best = row;
+    }
     return true;
   });
   return best;

@@ -141,7 +141,9 @@ Module* make_module(const ObjectFile& file, Arena& arena) {
     module->debug_file = search.found;
     module->rejected = search.rejected;
   }
-  if (const Section* link = module->dwarf_file().section(".gnu_debugaltlink")) {
+  // Debian strips a program of its DWARF, but leaves the link in it.
+  const Section* link = module->dwarf_file().section(".gnu_debugaltlink");
+  if (link != nullptr && module->has_dwarf()) {
     const Search search = find_supplementary_file(module->dwarf_file(), *link, arena);
     module->supplementary_file = search.found;
     module->rejected = search.rejected;

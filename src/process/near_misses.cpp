@@ -56,7 +56,7 @@ void NearMisses::consider(std::span<const std::string_view> names) {
     const std::size_t distance = gap <= tolerance ? edit_distance(wanted_, part) : gap;
     if (distance <= tolerance) {
       ranked_.emplace(distance, batch_, name);
-    } else if (wanted_.size() >= shortest_fragment &&
+    } else if (batch_ == 1 && wanted_.size() >= shortest_fragment &&
                part.find(wanted_) != std::string_view::npos) {
       ranked_.emplace(tolerance, batch_, name);
     }

@@ -14,7 +14,7 @@ class NearMisses {
   // Names are compared by what follows their last `separator`, so a wrong class or folder is near.
   NearMisses(std::string_view wanted, char separator);
 
-  // Of names that are equally near, those of an earlier call come first.
+  // The first call is for the program's own names: they win a tie, and a part of one is near.
   void consider(std::span<const std::string_view> names);
 
   // Nearest first.

@@ -1,6 +1,7 @@
 #include "process/run_to_stop.hpp"
 
 #include "base/failure.hpp"
+#include "base/path.hpp"
 #include "process/proc.hpp"
 #include "process/signals.hpp"
 #include "process/tracee.hpp"
@@ -21,7 +22,7 @@ struct Capture {
 class Runner {
  public:
   Runner(const Launch& launch, const std::optional<Goal>& goal, Modules& modules)
-      : goal_(goal), modules_(modules), tracee_(launch) {
+      : launch_(launch), goal_(goal), modules_(modules), tracee_(launch) {
     if (goal) tripwire_.emplace(goal->where, tracee_, modules);
   }
 
@@ -53,7 +54,7 @@ class Runner {
     const std::optional<symbols::Place> place = tripwire_->notice(event);
     if (!place || ++capture_.hits < goal_->hit) return tripwire_->is_hopeless();
     capture_.stop.reason = Stop::Reason::place;
-    if (walk_first(event.thread)) capture_.stacks.front().unentered_calls = place->unentered_calls;
+    if (walk_first(event.thread)) capture_.stacks.front().place = *place;
     walk_others(event.thread);
     return true;
   }
@@ -106,9 +107,12 @@ class Runner {
         walk_stack(unwind::x86_64, unwind::Frame::from_kernel(unwind::x86_64, bytes), modules_,
                    tracee_.memory()));
     stack.thread = thread;
+    // The kernel names threads after the path that was executed, for compiled sources a number.
     stack.name = thread_name(thread);
+    if (stack.name == base_name(launch_.path)) stack.name = base_name(launch_.arguments.front());
   }
 
+  const Launch& launch_;
   const std::optional<Goal>& goal_;
   Modules& modules_;
   Tracee tracee_;

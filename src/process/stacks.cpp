@@ -69,7 +69,7 @@ class Resolver {
     const std::optional<std::size_t> main = find_main(frames);
     ThreadStack stack{.id = walked.thread, .name = walked.name};
     stack.frames.reserve(frames.size());
-    std::size_t unentered = walked.unentered_calls;
+    std::size_t unentered = walked.place.unentered_calls;
     for (const WalkedFrame& frame : main ? frames.first(*main + 1) : frames) {
       std::span<const Frame> calls = calls_of(frame);
       calls = calls.subspan(std::min(std::exchange(unentered, 0), calls.size() - 1));
@@ -77,6 +77,12 @@ class Resolver {
       if (frame.module != nullptr && std::ranges::count(shown_, frame.module) == 0) {
         shown_.push_back(frame.module);
       }
+    }
+    if (walked.place.line != 0) {
+      Frame& innermost = stack.frames.front();
+      innermost.file = walked.place.file;
+      innermost.line = walked.place.line;
+      innermost.column = 0;
     }
     if (!main && walked.stop != unwind::Stop::outermost) {
       stack.ends_early = unwind::explain(walked.stop);

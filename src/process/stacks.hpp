@@ -11,6 +11,7 @@
 
 #include "base/memory.hpp"
 #include "process/modules.hpp"
+#include "symbols/places.hpp"
 #include "unwind/walk.hpp"
 
 namespace cairn::process {
@@ -27,7 +28,7 @@ struct WalkedStack {
   std::vector<WalkedFrame> frames;  // Innermost first; at least one.
   unwind::Stop stop = unwind::Stop::outermost;
   std::uint64_t outermost_stack_pointer = 0;
-  std::uint32_t unentered_calls = 0;  // As in symbols::Place.
+  symbols::Place place;  // When the thread is at a breakpoint.
 };
 
 WalkedStack walk_stack(const unwind::Machine& machine, const unwind::Frame& innermost,

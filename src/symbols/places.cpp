@@ -176,16 +176,21 @@ bool path_ends_with(std::string_view path, std::string_view tail) {
   return true;
 }
 
+struct Statement {
+  std::uint64_t address;
+  std::string_view file;
+};
+
 // The statements on the first line that has any, from `line` on.
 struct Statements {
   bool file_is_known = false;
   std::uint32_t line = 0;
-  Vector<std::uint64_t> addresses;
+  Vector<Statement> starts;
 };
 
 Statements find_statements(Symbolizer& symbolizer, std::string_view file, std::uint32_t line,
                            Arena& arena) {
-  Statements found{.addresses = Vector<std::uint64_t>(arena)};
+  Statements found{.starts = Vector<Statement>(arena)};
   Vector<std::uint32_t> numbers(arena);
   for_each_line_table(symbolizer, [&](LineTable& lines) {
     numbers.clear();
@@ -202,8 +207,8 @@ Statements find_statements(Symbolizer& symbolizer, std::string_view file, std::u
       if (!row.is_statement || row.ends_sequence || row.line < std::max(line, 1U)) return;
       if (found.line != 0 && row.line > found.line) return;
       if (!std::ranges::binary_search(numbers, row.file)) return;
-      if (std::exchange(found.line, row.line) != row.line) found.addresses.clear();
-      found.addresses.push_back(row.address);
+      if (std::exchange(found.line, row.line) != row.line) found.starts.clear();
+      found.starts.push_back({row.address, symbolizer.debug_info().path_of(lines, row.file)});
     });
   });
   return found;
@@ -225,11 +230,11 @@ std::span<Place> find_function(Symbolizer& symbolizer, std::string_view name, Se
 LinePlaces find_line(Symbolizer& symbolizer, std::string_view file, std::uint32_t line,
                      Arena& arena) {
   const Statements statements = find_statements(symbolizer, file, line, arena);
-  std::ranges::sort(statements.addresses);
+  std::ranges::sort(statements.starts, {}, &Statement::address);
 
   Vector<Place> places(arena);
-  IntegerMap<bool> scopes_seen(arena);
-  for (std::uint64_t address : statements.addresses) {
+  IntegerMap<std::uint64_t> latest_piece(arena);  // Of each scope.
+  for (const auto [address, path] : statements.starts) {
     const std::optional<object::Symbol> symbol = symbolizer.symbol_table().covering(address);
     const bool opens_function = symbol && symbol->address == address;
     const std::span<const Call> calls = symbolizer.calls_at(address, dwarf::RowChoice::statement);
@@ -240,8 +245,15 @@ LinePlaces find_line(Symbolizer& symbolizer, std::string_view file, std::uint32_
     Place place{.address = address,
                 .unentered_calls = static_cast<std::uint32_t>(scope - calls.begin())};
     if (scope != calls.end() && scope->unit != nullptr) {
-      if (scopes_seen.find(scope->entry().key()) != nullptr) continue;
-      scopes_seen.insert(scope->entry().key(), true);
+      // GCC puts a ".cold" piece at a lower address, where it must not stand in for the hot one.
+      const std::uint64_t piece = symbol ? symbol->address : 0;
+      const std::uint64_t* seen = latest_piece.find(scope->entry().key());
+      if (seen != nullptr && *seen == piece) continue;
+      latest_piece.insert(scope->entry().key(), piece);
+      if (!path_ends_with(scope->file, file)) {
+        place.file = path;
+        place.line = statements.line;
+      }
       if (opens_function && !scope->inlined) place = place_in_function(symbolizer, address);
     }
     places.push_back(place);

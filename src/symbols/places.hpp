@@ -19,6 +19,11 @@ struct Place {
 
   // `address` is a GNU ifunc's resolver, and the place meant is the address that it returns.
   bool is_resolver = false;
+
+  // Optimised code begins several statements at one address, and a look-up gives only the last.
+  // When that one is in another file, these name the statement that was asked for.
+  std::string_view file;
+  std::uint32_t line = 0;
 };
 
 enum class Search : std::uint8_t {
