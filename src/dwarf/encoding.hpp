@@ -43,9 +43,9 @@ inline Record read_record(Cursor& cursor) {
 // Inflates no further than the record's end.
 inline Record record_at(object::SectionData& section, std::uint64_t offset) {
   constexpr std::uint64_t longest_length_field = 12;
-  Cursor peek(section.first(offset + longest_length_field), offset);
+  Cursor peek(section.part(offset, longest_length_field), offset);
   const std::uint64_t length = read_initial_length(peek).length;
-  Cursor cursor(section.first(peek.offset() + length), offset);
+  Cursor cursor(section.part(offset, peek.offset() - offset + length), offset);
   return read_record(cursor);
 }
 
@@ -56,7 +56,7 @@ template <typename Read>
 bool read_list(object::SectionData& section, std::uint64_t offset, Read read) {
   if (offset >= section.size()) return false;
   for (std::uint64_t wanted = offset + 4096;;) {
-    const Bytes known = section.first(wanted);
+    const Bytes known = section.part(offset, wanted - offset);
     Cursor cursor(known, offset);
     read(cursor);
     if (!cursor.failed()) return true;

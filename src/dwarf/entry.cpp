@@ -1,5 +1,7 @@
 #include "dwarf/entry.hpp"
 
+#include <algorithm>
+
 #include "dwarf/units.hpp"
 
 namespace cairn::dwarf {
@@ -24,7 +26,8 @@ Entry Entry::follow(Value reference) const {
     case Form::ref2:
     case Form::ref4:
     case Form::ref8:
-    case Form::ref_udata: return {*unit_, unit_->offset + reference.number};
+    case Form::ref_udata:
+      return {*unit_, unit_->offset + std::min(reference.number, unit_->bytes.size())};
     case Form::ref_addr: return in_section(unit_->sections, reference.number);
     case Form::ref_sup4:
     case Form::ref_sup8:

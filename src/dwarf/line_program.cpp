@@ -30,7 +30,7 @@ std::optional<LineProgram> LineProgram::read(const Unit& unit) {
   program.reciprocal_ = 0x10000U / program.line_range_ + 1;
   program.file_lists_ = header;
   program.first_instruction_ = body.offset();
-  program.bytes_ = section.first(end).first(end);
+  program.bytes_ = section.part(*unit.line_offset, end - *unit.line_offset).first(end);
   return program;
 }
 

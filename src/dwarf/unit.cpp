@@ -50,7 +50,7 @@ std::uint64_t Unit::address_at(std::uint64_t index) const {
 std::uint64_t Unit::element(object::SectionData& section, std::uint64_t base, std::uint64_t index,
                             std::uint8_t size) const {
   const std::uint64_t where = base + index * size;
-  Cursor cursor(section.first(where + size), where);
+  Cursor cursor(section.part(where, size), where);
   const std::uint64_t number = cursor.sized(size);
   if (!cursor.failed()) return number;
   report_damage(section, where);

@@ -18,6 +18,12 @@ std::optional<std::uint64_t> UnitIndex::find_listed(std::uint64_t address) {
   return find_in(*listed_, address);
 }
 
+std::uint64_t UnitIndex::end_of_listed(std::uint64_t offset) const {
+  // Linkers keep the sets in the order of their units. If one did not, this is only a worse guess.
+  const auto* next = std::ranges::upper_bound(offsets_, offset);
+  return next != offsets_.end() ? *next : units_->sections().info.size();
+}
+
 // Every unit that has a copy of an inline function claims the one that the linker kept, and the
 // first is the one that it kept.
 std::optional<std::uint64_t> UnitIndex::find_in(RangeIndex& index, std::uint64_t address) const {

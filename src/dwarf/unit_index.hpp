@@ -23,6 +23,9 @@ class UnitIndex {
   // The same, from .debug_aranges alone.
   std::optional<std::uint64_t> find_listed(std::uint64_t address);
 
+  // Where in .debug_info the listed unit at `offset` ends, at the latest.
+  std::uint64_t end_of_listed(std::uint64_t offset) const;
+
  private:
   RangeIndex read_listed();
   RangeIndex read_unlisted();

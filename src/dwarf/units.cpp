@@ -106,7 +106,7 @@ const Unit* Units::read(Sections& file, std::uint64_t offset) {
   auto* unit = workbench_.arena().make<Unit>(Unit{
       .owner = this,
       .sections = &file,
-      .bytes = file.info.first(record.end()).first(record.end()),
+      .bytes = file.info.part(offset, record.end() - offset).first(record.end()),
       .offset = offset,
       .root_offset = record.body.offset(),
       .encoding = encoding,

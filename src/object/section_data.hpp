@@ -22,16 +22,23 @@ class SectionData {
   SectionData() = default;
   void open(const Section* section, std::string_view path, Arena& arena);
 
-  // The start of the contents: at least `size` bytes, unless they end or are damaged sooner.
-  // Bytes never move, so every view stays valid.
-  Bytes first(std::uint64_t size) {
-    if (size > ready_.load(std::memory_order_acquire)) [[unlikely]] {
-      inflate_to(size);
+  // A view from the start of the contents that is good from `offset` to its end. It has `size`
+  // bytes there, unless the contents end or are damaged sooner. Bytes never move.
+  Bytes part(std::uint64_t offset, std::uint64_t size) {
+    const std::uint64_t ready = ready_.load(std::memory_order_acquire);
+    if (fits(offset, size, ready) && blocks_.empty()) [[likely]] {
+      return {data_, ready};
     }
-    return {data_, ready_.load(std::memory_order_acquire)};
+    return inflate(offset, size);
   }
 
+  Bytes first(std::uint64_t size) { return part(0, size); }
   Bytes all() { return first(size_); }
+
+  // Says that little but these ranges of offsets will be read. Giving memory to a huge section
+  // takes as long as inflating it, so the blocks in between are then inflated and dropped. One that
+  // is read after all is inflated again. No other thread may be reading during this call.
+  void expect_only(std::span<const AddressRange> parts, Arena& arena);
 
   // The NUL-terminated string at `offset`, or empty.
   std::string_view string_at(std::uint64_t offset);
@@ -47,7 +54,17 @@ class SectionData {
   Error error(std::string_view cause, std::uint64_t offset) const;
 
  private:
-  void inflate_to(std::uint64_t size);
+  // A huge page of the contents.
+  struct Block {
+    Inflater* spare;  // Null unless the block may be dropped; then, where to inflate it from.
+    bool is_missing;  // Atomic.
+  };
+
+  Bytes inflate(std::uint64_t offset, std::uint64_t size);
+  bool take_step(AddressRange wanted);
+  Block* first_missing(AddressRange wanted) const;
+  std::size_t block_at(std::uint64_t offset) const;
+  std::uint64_t start_of(std::size_t block) const;
 
   const std::uint8_t* data_ = nullptr;
   std::uint64_t size_ = 0;
@@ -55,6 +72,8 @@ class SectionData {
   std::atomic<const char*> problem_ = nullptr;
   std::atomic<std::uint32_t> turn_ = 0;  // Odd while a thread is inflating.
   Inflater* inflater_ = nullptr;
+  std::span<Block> blocks_;  // Empty unless some may be dropped.
+  std::span<std::uint8_t> scratch_;
   std::string_view path_;
   std::string_view name_;
 };

@@ -67,6 +67,16 @@ class AddressBatch::Job {
   // The offset in .debug_info of the last unit that is needed.
   std::uint64_t last_unit() const { return last_unit_; }
 
+  // The parts of .debug_info that are needed.
+  std::vector<AddressRange> parts(const dwarf::UnitIndex& index) const {
+    std::vector<AddressRange> parts;
+    for (std::size_t group = 0; group < groups(); ++group) {
+      const std::uint64_t unit = questions_[group_starts_[group]].unit;
+      if (unit <= last_unit_) parts.push_back({unit, index.end_of_listed(unit)});
+    }
+    return parts;
+  }
+
   std::span<const std::string_view> answers() const { return answers_; }
 
   // Takes groups until none is left. The answers' text goes into `store`.
@@ -133,6 +143,12 @@ void AddressBatch::print_answers(std::span<const std::optional<std::uint64_t>> a
   if (count > 1) count = std::min({count, usable_cores(), most_threads});
   while (workers_.size() < count) workers_.emplace_back(*module_, *sections_);
 
+  dwarf::DebugInfo& debug_info = symbolizer().debug_info();
+  // Looking for an unlisted unit reads the start of every one.
+  if (inflates && job.last_unit() < sections_->info.size()) {
+    sections_->info.expect_only(job.parts(debug_info.unit_index()), arena_);
+  }
+
   std::vector<Arena> stores(count);
   {
     std::vector<std::jthread> helpers;
@@ -142,7 +158,7 @@ void AddressBatch::print_answers(std::span<const std::optional<std::uint64_t>> a
         job.work(workers_[index], stores[index]);
       });
     }
-    if (inflates) sections_->info.first(job.last_unit());
+    if (inflates) sections_->info.part(job.last_unit() - 1, 1);
     job.work(workers_.front(), stores.front());
   }
   if (std::ranges::any_of(stores, &Arena::exhausted)) throw Failure(out_of_memory);

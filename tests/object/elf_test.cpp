@@ -286,6 +286,26 @@ TEST(SectionData, InflatesOnlyWhatIsAskedForAndThreadsShareTheRest) {
   for (std::future<bool>& reader : readers) EXPECT_TRUE(reader.get());
 }
 
+TEST(SectionData, PartsThatWereNotExpectedAreStillRight) {
+  const std::string piece = strings(100003);
+  std::string text;
+  while (text.size() < 26 << 20) text += piece;
+  Parsed parsed(with_stream(deflated(text, 1), text.size()));
+  SectionData& data = parsed.contents(".debug_str");
+  const AddressRange expected{.begin = text.size() - 5000, .end = text.size()};
+  data.expect_only({&expected, 1}, parsed.arena);
+
+  const auto is_right = [&](std::size_t offset, std::size_t size) {
+    const std::string_view got = as_text(data.part(offset, size)).substr(offset);
+    return got.size() >= size && got == std::string_view(text).substr(offset, got.size());
+  };
+  EXPECT_TRUE(is_right(expected.begin, 5000));
+  auto other = std::async(std::launch::async, is_right, 9 << 20, 5 << 20);
+  EXPECT_TRUE(is_right(13 << 20, 1));
+  EXPECT_TRUE(other.get());
+  EXPECT_TRUE(as_text(data.all()) == text);
+}
+
 TEST(SectionData, ADamagedStreamIsNamedAndNeverPassesForWhole) {
   const std::string text = strings(200000);
   const std::string stream = deflated(text);
