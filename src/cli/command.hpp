@@ -44,6 +44,7 @@ struct Command {
   std::function<int()> run;
 };
 
+Command disasm_command();
 Command stack_command();
 Command symbolize_command();
 Command view_command();

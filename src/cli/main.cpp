@@ -11,6 +11,7 @@ int main(int count, char** words) {
         {
             cli::stack_command(),
             cli::symbolize_command(),
+            cli::disasm_command(),
         },
         {words + 1, words + count});
   } catch (const std::bad_alloc&) {

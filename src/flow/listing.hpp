@@ -40,6 +40,7 @@ struct Listing {
   // The one that holds `address` first; then others, such as GCC's ".cold" part.
   std::vector<AddressRange> ranges = {};
   std::vector<ListedInstruction> instructions = {};  // Range by range.
+  std::string note = {};  // Something to say under its name, such as its convention.
 };
 
 }  // namespace cairn::flow

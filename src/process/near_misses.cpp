@@ -4,6 +4,8 @@
 #include <cctype>
 #include <numeric>
 
+#include "base/failure.hpp"
+
 namespace cairn::process {
 namespace {
 
@@ -70,6 +72,14 @@ std::vector<std::string_view> NearMisses::best() const {
     if (std::ranges::count(names, name) == 0) names.push_back(name);
   }
   return names;
+}
+
+std::string NearMisses::suggestion() const {
+  std::string text;
+  for (const std::string_view name : best()) {
+    text += concatenate(text.empty() ? "; did you mean" : "", "\n  ", Printable{name});
+  }
+  return text;
 }
 
 }  // namespace cairn::process

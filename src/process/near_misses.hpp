@@ -3,6 +3,7 @@
 
 #include <set>
 #include <span>
+#include <string>
 #include <string_view>
 #include <tuple>
 #include <vector>
@@ -19,6 +20,9 @@ class NearMisses {
 
   // Nearest first.
   std::vector<std::string_view> best() const;
+
+  // "; did you mean" and a line for each of the best, to end a message. Empty when none is near.
+  std::string suggestion() const;
 
  private:
   std::string_view last_part(std::string_view name) const;

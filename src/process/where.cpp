@@ -20,14 +20,6 @@ std::string as_recorded(const std::string& file) {
   return path;
 }
 
-std::string suggest(const NearMisses& misses) {
-  std::string text;
-  for (const std::string_view name : misses.best()) {
-    text += concatenate(text.empty() ? "; did you mean" : "", "\n  ", Printable{name});
-  }
-  return text;
-}
-
 }  // namespace
 
 Where::Where(std::string text) : text_(std::move(text)) {
@@ -72,7 +64,7 @@ std::string Where::explain_absence(const Modules& modules) const {
   }
   return concatenate(line_ ? "no source file" : "no function", " matches '",
                      Printable{line_ ? file_ : text_}, "' in the program or its libraries", hint,
-                     suggest(misses));
+                     misses.suggestion());
 }
 
 }  // namespace cairn::process

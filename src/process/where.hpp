@@ -17,6 +17,10 @@ class Where {
 
   const std::string& text() const { return text_; }
 
+  // Empty and nothing for a function.
+  const std::string& file() const { return file_; }
+  std::optional<std::uint32_t> line() const { return line_; }
+
   // With Search::symbols, a line is never found.
   std::span<const symbols::Place> find(symbols::Symbolizer& symbolizer, symbols::Search search,
                                        Arena& arena) const;

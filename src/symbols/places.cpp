@@ -176,6 +176,22 @@ bool path_ends_with(std::string_view path, std::string_view tail) {
   return true;
 }
 
+// Calls `visit(lines, numbers)` for each line table that knows `file`, by those numbers.
+template <typename Visit>
+void for_each_table_with(Symbolizer& symbolizer, std::string_view file, Arena& arena, Visit visit) {
+  Vector<std::uint32_t> numbers(arena);
+  for_each_line_table(symbolizer, [&](LineTable& lines) {
+    numbers.clear();
+    for (std::uint32_t number = 0; number < lines.files().size(); ++number) {
+      if (base_name(lines.files().name(number)) == base_name(file) &&
+          path_ends_with(symbolizer.debug_info().path_of(lines, number), file)) {
+        numbers.push_back(number);
+      }
+    }
+    if (!numbers.empty()) visit(lines, numbers);
+  });
+}
+
 struct Statement {
   std::uint64_t address;
   std::string_view file;
@@ -191,16 +207,7 @@ struct Statements {
 Statements find_statements(Symbolizer& symbolizer, std::string_view file, std::uint32_t line,
                            Arena& arena) {
   Statements found{.starts = Vector<Statement>(arena)};
-  Vector<std::uint32_t> numbers(arena);
-  for_each_line_table(symbolizer, [&](LineTable& lines) {
-    numbers.clear();
-    for (std::uint32_t number = 0; number < lines.files().size(); ++number) {
-      if (base_name(lines.files().name(number)) == base_name(file) &&
-          path_ends_with(symbolizer.debug_info().path_of(lines, number), file)) {
-        numbers.push_back(number);
-      }
-    }
-    if (numbers.empty()) return;
+  for_each_table_with(symbolizer, file, arena, [&](LineTable& lines, const auto& numbers) {
     found.file_is_known = true;
     lines.for_each_row([&](const dwarf::LineProgram::State& state) {
       const Row& row = state.row;
@@ -261,6 +268,31 @@ LinePlaces find_line(Symbolizer& symbolizer, std::string_view file, std::uint32_
   return {.file_is_known = statements.file_is_known,
           .line = statements.line,
           .places = without_repeats(places)};
+}
+
+std::span<AddressRange> find_line_ranges(Symbolizer& symbolizer, std::string_view file,
+                                         std::uint32_t line, Arena& arena) {
+  Vector<AddressRange> ranges(arena);
+  for_each_table_with(symbolizer, file, arena, [&](LineTable& lines, const auto& numbers) {
+    std::optional<std::uint64_t> begin;
+    lines.for_each_row([&](const dwarf::LineProgram::State& state) {
+      const Row& row = state.row;
+      if (begin && *begin < row.address) ranges.push_back({*begin, row.address});
+      const bool is_wanted =
+          !row.ends_sequence && row.line == line && std::ranges::binary_search(numbers, row.file);
+      begin = is_wanted ? std::optional(row.address) : std::nullopt;
+    });
+  });
+  std::ranges::sort(ranges, {}, &AddressRange::begin);
+  std::size_t count = 0;
+  for (const AddressRange range : ranges) {
+    if (count > 0 && range.begin <= ranges[count - 1].end) {
+      ranges[count - 1].end = std::max(ranges[count - 1].end, range.end);
+    } else {
+      ranges[count++] = range;
+    }
+  }
+  return ranges.span().first(count);
 }
 
 std::span<std::string_view> list_functions(Symbolizer& symbolizer, Arena& arena) {

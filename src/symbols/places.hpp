@@ -48,6 +48,10 @@ struct LinePlaces {
 LinePlaces find_line(Symbolizer& symbolizer, std::string_view file, std::uint32_t line,
                      Arena& arena);
 
+// All the code of a line, in order of address. Ranges that touch are joined.
+std::span<AddressRange> find_line_ranges(Symbolizer& symbolizer, std::string_view file,
+                                         std::uint32_t line, Arena& arena);
+
 // For suggesting near misses: qualified function names, and source paths. Both may repeat.
 std::span<std::string_view> list_functions(Symbolizer& symbolizer, Arena& arena);
 std::span<std::string_view> list_source_files(Symbolizer& symbolizer, Arena& arena);

@@ -1,0 +1,140 @@
+#include "flow/selection.hpp"
+
+#include <algorithm>
+#include <charconv>
+
+#include "base/failure.hpp"
+#include "base/path.hpp"
+#include "flow/extents.hpp"
+#include "process/near_misses.hpp"
+#include "process/where.hpp"
+#include "symbols/places.hpp"
+
+namespace cairn::flow {
+namespace {
+
+using symbols::Symbolizer;
+
+void add_function_at(Symbolizer& symbolizer, AddressRange range, std::vector<Listing>& functions) {
+  // One line may hold several functions, which then touch.
+  for (std::uint64_t address = range.begin; address < range.end;) {
+    const Listing function =
+        function_at(symbolizer, address).value_or(Listing{.address = address, .ranges = {range}});
+    const auto holder = std::ranges::find_if(function.ranges,
+                                             [&](AddressRange it) { return it.contains(address); });
+    address = holder != function.ranges.end() ? holder->end : range.end;
+    if (std::ranges::count(functions, function.address, &Listing::address) == 0) {
+      functions.push_back(function);
+    }
+  }
+}
+
+Selection select_address(Symbolizer& symbolizer, std::uint64_t address, Arena& arena) {
+  const std::optional<Listing> function = function_at(symbolizer, address);
+  if (!function) throw Failure("no function holds the address 0x", Hex{address});
+  Selection selection = select_whole({*function});
+  selection.address = address;
+  const std::span<const dwarf::Call> calls = symbolizer.calls_at(address);
+  if (calls.empty() || calls.front().line == 0) return selection;
+  selection.file = calls.front().file;
+  selection.line = calls.front().line;
+  std::vector<AddressRange> ranges;
+  for (const AddressRange range :
+       symbols::find_line_ranges(symbolizer, selection.file, selection.line, arena)) {
+    for (const AddressRange own : selection.ranges) {
+      const AddressRange both{std::max(range.begin, own.begin), std::min(range.end, own.end)};
+      if (!both.empty()) ranges.push_back(both);
+    }
+  }
+  selection.ranges = ranges;
+  return selection;
+}
+
+Selection select_line(Symbolizer& symbolizer, const std::string& file, std::uint32_t line,
+                      Arena& arena) {
+  Selection selection{.file = file, .line = line};
+  for (const AddressRange range : symbols::find_line_ranges(symbolizer, file, line, arena)) {
+    selection.ranges.push_back(range);
+    add_function_at(symbolizer, range, selection.functions);
+  }
+  if (!selection.ranges.empty()) return selection;
+
+  const symbols::LinePlaces next = symbols::find_line(symbolizer, file, line, arena);
+  if (next.line == line) throw Failure(Printable{file}, ':', line, " was optimised away");
+  if (next.file_is_known) {
+    throw Failure(Printable{file}, " has no code at line ", line,
+                  next.line != 0 ? concatenate("; line ", next.line, " has some") : " or after it");
+  }
+  if (!symbolizer.module().has_dwarf()) {
+    throw Failure("the program has no debug information, and so no lines: compile it with -g");
+  }
+  process::NearMisses misses(base_name(file), '/');
+  misses.consider(symbols::list_source_files(symbolizer, arena));
+  throw Failure("no source file matches '", Printable{file}, '\'', misses.suggestion());
+}
+
+Selection select_function(Symbolizer& symbolizer, const std::string& name, Arena& arena) {
+  std::vector<Listing> functions;
+  for (const symbols::Place& place :
+       symbols::find_function(symbolizer, name, symbols::Search::symbols, arena)) {
+    add_function_at(symbolizer, {place.address, place.address + 1}, functions);
+  }
+  if (!functions.empty()) return select_whole(std::move(functions));
+
+  Selection copies;
+  for (const symbols::Place& place :
+       symbols::find_function(symbolizer, name, symbols::Search::everything, arena)) {
+    const std::span<const dwarf::Call> calls = symbolizer.calls_at(place.address);
+    if (place.unentered_calls >= calls.size() || !calls[place.unentered_calls].entry()) continue;
+    std::ranges::copy(ranges_of(calls[place.unentered_calls].entry()),
+                      std::back_inserter(copies.ranges));
+    add_function_at(symbolizer, {place.address, place.address + 1}, copies.functions);
+  }
+  std::ranges::sort(copies.ranges, {}, &AddressRange::begin);
+  if (!copies.functions.empty()) return copies;
+  process::NearMisses misses(name, ':');
+  misses.consider(symbols::list_functions(symbolizer, arena));
+  throw Failure("no function matches '", Printable{name}, '\'', misses.suggestion());
+}
+
+}  // namespace
+
+bool Selection::includes(std::uint64_t instruction) const {
+  const auto after = std::ranges::upper_bound(ranges, instruction, {}, &AddressRange::begin);
+  return after != ranges.begin() && std::prev(after)->contains(instruction);
+}
+
+Selection select_whole(std::vector<Listing> functions) {
+  Selection selection{.functions = std::move(functions)};
+  std::vector<AddressRange> all;
+  for (const Listing& function : selection.functions) {
+    std::ranges::copy(function.ranges, std::back_inserter(all));
+  }
+  std::ranges::sort(all, {}, &AddressRange::begin);
+  for (const AddressRange range : all) {
+    if (selection.ranges.empty() || selection.ranges.back().end <= range.begin) {
+      selection.ranges.push_back(range);
+    } else {  // Assembly may put one function inside another.
+      selection.ranges.back().end = std::max(selection.ranges.back().end, range.end);
+    }
+  }
+  return selection;
+}
+
+std::optional<std::uint64_t> parse_address(std::string_view text) {
+  if (text.empty() || text.front() < '0' || text.front() > '9') return {};
+  if (text.starts_with("0x") || text.starts_with("0X")) text.remove_prefix(2);
+  std::uint64_t address = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), address, 16);
+  return error == std::errc() && end == text.end() ? std::optional(address) : std::nullopt;
+}
+
+Selection select(Symbolizer& symbolizer, const std::string& what) {
+  Arena arena;
+  if (const auto address = parse_address(what)) return select_address(symbolizer, *address, arena);
+  const process::Where where(what);
+  if (const auto line = where.line()) return select_line(symbolizer, where.file(), *line, arena);
+  return select_function(symbolizer, what, arena);
+}
+
+}  // namespace cairn::flow

@@ -1,0 +1,36 @@
+// The code that someone means by FUNCTION, FILE:LINE or ADDRESS, for any machine.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "flow/listing.hpp"
+#include "symbols/symbolizer.hpp"
+
+namespace cairn::flow {
+
+struct Selection {
+  std::vector<Listing> functions = {};    // Whole, and perhaps still without instructions.
+  std::vector<AddressRange> ranges = {};  // What of them was asked for, in order of address.
+
+  // Set when a line was asked for, or an address that is on one.
+  std::string file = {};
+  std::uint32_t line = 0;
+  std::optional<std::uint64_t> address = {};
+
+  bool includes(std::uint64_t instruction) const;
+};
+
+// All of each function.
+Selection select_whole(std::vector<Listing> functions);
+
+// "0x401136" or "401136". A name that is also a number, such as "add", is none without the "0x".
+std::optional<std::uint64_t> parse_address(std::string_view text);
+
+// An address selects its line, or with no line its function. An inlined function selects its
+// copies. Throws a Failure that says what is missing, and what may have been meant.
+Selection select(symbols::Symbolizer& symbolizer, const std::string& what);
+
+}  // namespace cairn::flow
