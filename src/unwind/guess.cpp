@@ -8,6 +8,17 @@ namespace {
 
 using Kind = dwarf::RegisterRule::Kind;
 
+bool matches(Memory& memory, std::uint64_t address, std::string_view code) {
+  address -= code.find('|') / 2;
+  for (; !code.empty(); code.remove_prefix(2), ++address) {
+    if (code.starts_with('|')) code.remove_prefix(1);
+    std::uint8_t expected = 0;
+    if (std::from_chars(code.data(), code.data() + 2, expected, 16).ec != std::errc{}) continue;
+    if (memory.read_integer(address, 1) != expected) return false;
+  }
+  return true;
+}
+
 class Guesser {
  public:
   Guesser(const Machine& machine, AddressSpace& space, const Frame& frame)
@@ -27,9 +38,16 @@ class Guesser {
     // After a call through a bad pointer, nothing has run since the call.
     if (!space_->is_code(address_)) return if_believable(machine_->at_entry);
     for (const Pattern& pattern : machine_->frameless) {
-      if (matches(pattern.code) && call_by(pattern.rule)) return as_rule(pattern.rule);
+      if (matches(*space_, address_, pattern.code) && call_by(pattern.rule)) {
+        return as_rule(pattern.rule);
+      }
     }
-    return is_in_leaf() ? as_rule(machine_->at_entry) : if_believable(machine_->by_frame_pointer);
+    if (!is_in_leaf()) return if_believable(machine_->by_frame_pointer);
+    // A return address in a register says nothing of where the stack pointer has gone since.
+    Rule rule = as_rule(machine_->at_entry);
+    rule.is_rough =
+        !machine_->return_address_is_pc && call_by(machine_->at_entry)->target != address_;
+    return rule;
   }
 
  private:
@@ -43,17 +61,6 @@ class Guesser {
     };
     const std::uint64_t as_leaf = distance(machine_->at_entry);
     return as_leaf < longest_leaf && as_leaf < distance(machine_->by_frame_pointer);
-  }
-
-  bool matches(std::string_view code) const {
-    std::uint64_t address = address_ - code.find('|') / 2;
-    for (; !code.empty(); code.remove_prefix(2), ++address) {
-      if (code.starts_with('|')) code.remove_prefix(1);
-      std::uint8_t expected = 0;
-      if (std::from_chars(code.data(), code.data() + 2, expected, 16).ec != std::errc{}) continue;
-      if (space_->read_integer(address, 1) != expected) return false;
-    }
-    return true;
   }
 
   std::optional<CallInstruction> call_before(std::uint64_t address) const {
@@ -77,7 +84,8 @@ class Guesser {
             ? frame_->registers.get(machine_->return_address)
             : space_->read_integer(*base + rule.cfa_offset + rule.return_address,
                                    machine_->address_size);
-    return return_address ? call_before(*return_address) : std::nullopt;
+    const std::uint64_t signature = machine_->signs_return_addresses ? space_->signature_bits() : 0;
+    return return_address ? call_before(*return_address & ~signature) : std::nullopt;
   }
 
   Rule if_believable(const FixedRule& rule) const { return call_by(rule) ? as_rule(rule) : Rule{}; }
@@ -87,6 +95,8 @@ class Guesser {
     rule.row.cfa_register = fixed.base;
     rule.row.cfa_offset = std::int64_t{fixed.cfa_offset};
     rule.row.return_address = machine_->return_address;
+    rule.row.return_address_is_signed = machine_->signs_return_addresses;
+    rule.is_rough = machine_->frame_record_floats && fixed.base == machine_->frame_pointer;
     // A function with a body may have saved the other registers anywhere.
     if (fixed.base == machine_->frame_pointer) rule.row.registers.fill({.kind = Kind::undefined});
     const auto saved_at = [](std::int8_t offset) -> dwarf::RegisterRule {
@@ -110,6 +120,18 @@ class Guesser {
 Rule guess_rule(const Machine& machine, AddressSpace& space, const Frame& frame) {
   const Guesser guesser(machine, space, frame);
   return frame.address.is_return_address() ? guesser.for_caller() : guesser.for_interrupted();
+}
+
+Rule signal_return_rule(const Machine& machine, Memory& memory, std::uint64_t address) {
+  Rule rule;
+  for (const std::string_view code : machine.signal_return) {
+    if (!matches(memory, address, code)) continue;
+    rule.search = dwarf::RowSearch::found;
+    rule.has_kernel_registers = rule.row.is_signal_frame = true;
+    rule.row.cfa_register = machine.stack_pointer;
+    rule.row.cfa_offset = machine.signal_registers;
+  }
+  return rule;
 }
 
 }  // namespace cairn::unwind

@@ -12,4 +12,7 @@ namespace cairn::unwind {
 // Absent when no guess is to be believed.
 Rule guess_rule(const Machine& machine, AddressSpace& space, const Frame& frame);
 
+// Absent unless `address` is in the code that `Machine::signal_return` describes.
+Rule signal_return_rule(const Machine& machine, Memory& memory, std::uint64_t address);
+
 }  // namespace cairn::unwind

@@ -48,20 +48,33 @@ struct Machine {
   FixedRule at_entry;          // At the first instruction of any function.
   FixedRule by_frame_pointer;  // In the body of a function that keeps a frame pointer.
 
+  // The saved frame pointer and return address may lie anywhere in a frame, so `by_frame_pointer`
+  // gives only the least that the CFA can be.
+  bool frame_record_floats = false;
+  bool signs_return_addresses = false;
+
   // Instructions at which `by_frame_pointer` would skip a frame: prologues, returns and PLT stubs.
   std::span<const Pattern> frameless;
 
+  // The code that a signal handler returns to, as patterns, where the kernel gives it no usable
+  // rules. The interrupted registers are then in `kernel_layout`, this far above the stack pointer.
+  std::span<const std::string_view> signal_return = {};
+  std::uint16_t signal_registers = 0;
+
   // The call that would return to `address`, given the `longest_call` bytes of code before it.
-  static constexpr std::size_t longest_call = 7;
+  static constexpr std::size_t longest_call = 8;
   std::optional<CallInstruction> (*call_before)(std::uint64_t address, Bytes code);
 
   // Where each register is, by DWARF number, counted in words: in the `user_regs_struct` of
   // ptrace and of core files.
+  static constexpr std::uint8_t nowhere = UINT8_MAX;
   std::span<const std::uint8_t> kernel_layout;
   std::uint8_t kernel_pc;
 };
 
 extern const Machine x86_64;
+extern const Machine aarch64;
+extern const Machine riscv64;
 
 // Null for a machine that Cairn cannot unwind.
 const Machine* machine_for(std::uint16_t elf_machine);

@@ -17,6 +17,8 @@ struct Rule {
   dwarf::FrameRow row;
   std::uint64_t bias = 0;
   bool is_guess = false;  // It was made from this frame's registers, and holds for it alone.
+  bool is_rough = false;  // A guess whose CFA may be too low.
+  bool has_kernel_registers = false;  // All of the caller's are at the CFA, as a signal left them.
 };
 
 // Reads each section on first use, so one thread uses it at a time. It may live in an arena.

@@ -1,5 +1,7 @@
 #include "unwind/walk.hpp"
 
+#include <array>
+
 #include "base/cursor.hpp"
 #include "dwarf/expression.hpp"
 #include "unwind/guess.hpp"
@@ -31,7 +33,8 @@ Frame Frame::from_kernel(const Machine& machine, Bytes user_registers) {
   };
   Frame frame{.address = CodeAddress::instruction(word(machine.kernel_pc).value_or(0))};
   for (std::size_t number = 0; number < machine.kernel_layout.size(); ++number) {
-    frame.registers.set(number, word(machine.kernel_layout[number]));
+    const std::uint8_t index = machine.kernel_layout[number];
+    if (index != Machine::nowhere) frame.registers.set(number, word(index));
   }
   return frame;
 }
@@ -43,7 +46,8 @@ Rule Walk::rule_for(Frame& frame) const {
   if (machine_->return_address_is_pc) {
     frame.registers.set(machine_->return_address, frame.address.value());
   }
-  Rule rule = space_->rule_at(frame.address.for_lookup());
+  Rule rule = signal_return_rule(*machine_, *space_, frame.address.value());
+  if (rule.search == RowSearch::absent) rule = space_->rule_at(frame.address.for_lookup());
   if (rule.search == RowSearch::absent) rule = guess_rule(*machine_, *space_, frame);
   // A handler "returns" to the trampoline's first instruction, which no call precedes.
   if (rule.row.is_signal_frame) frame.address = CodeAddress::instruction(frame.address.value());
@@ -92,8 +96,22 @@ std::optional<std::uint64_t> Walk::cfa() {
   if (rule_.search == RowSearch::absent) return fail(Stop::no_rule);
   if (rule_.search == RowSearch::damaged) return fail(Stop::damaged_rule);
   if (rule_.row.cfa_expression) return evaluate(*rule_.row.cfa_expression, {});
+  if (stack_pointer_is_rough_ && rule_.row.cfa_register == machine_->stack_pointer) {
+    return cfa_by_frame_record();
+  }
   const std::optional<std::uint64_t> base = known(rule_.row.cfa_register);
   return base ? std::optional(*base + rule_.row.cfa_offset) : std::nullopt;
+}
+
+// A function that saves its frame pointer and return address side by side points at that pair.
+std::optional<std::uint64_t> Walk::cfa_by_frame_record() {
+  const dwarf::RegisterRule link = rule_.row.registers[machine_->frame_pointer];
+  const dwarf::RegisterRule address = rule_.row.registers[rule_.row.return_address];
+  const bool has_record = machine_->frame_record_floats && link.kind == Kind::at_offset &&
+                          address.kind == Kind::at_offset &&
+                          address.operand - std::int64_t{link.operand} == machine_->address_size;
+  const auto record = has_record ? known(machine_->frame_pointer) : fail(Stop::lost_register);
+  return record ? std::optional(*record - link.operand) : std::nullopt;
 }
 
 // The caller's value of a register.
@@ -111,8 +129,16 @@ std::optional<std::uint64_t> Walk::recover(unsigned number, std::uint64_t cfa) {
   }
   if (number == machine_->stack_pointer) return cfa;
   const bool is_kept = (machine_->preserved & Registers::bit(number)) != 0 ||
-                       (number == rule_.row.return_address && !machine_->return_address_is_pc);
+                       (!machine_->return_address_is_pc &&
+                        (number == machine_->return_address || number == rule_.row.return_address));
   return is_kept ? known(number) : fail(Stop::lost_register);
+}
+
+std::optional<Frame> Walk::interrupted_frame(std::uint64_t cfa) {
+  std::array<std::uint8_t, (Registers::capacity + 1) * sizeof cfa> saved{};
+  if (space_->read(cfa, saved)) return Frame::from_kernel(*machine_, saved);
+  fail(Stop::unreadable_stack);
+  return {};
 }
 
 std::optional<Frame> Walk::find_caller() {
@@ -124,14 +150,18 @@ std::optional<Frame> Walk::find_caller() {
   }
   const std::optional<std::uint64_t> frame_address = cfa();
   if (!frame_address) return {};
-  const std::optional<std::uint64_t> address = recover(row.return_address, *frame_address);
+  if (rule_.has_kernel_registers) return interrupted_frame(*frame_address);
+  std::optional<std::uint64_t> address = recover(row.return_address, *frame_address);
   if (!address) return {};
+  if (row.return_address_is_signed) *address &= ~space_->signature_bits();
 
   Frame caller{.address = row.is_signal_frame ? CodeAddress::instruction(*address)
                                               : CodeAddress::return_address(*address)};
   for (unsigned number = 0; number < machine_->kernel_layout.size(); ++number) {
     caller.registers.set(number, recover(number, *frame_address));
   }
+  // The call overwrote the link register. To keep it would make the caller its own caller.
+  if (!machine_->return_address_is_pc) caller.registers.set(row.return_address, {});
   return caller;
 }
 
@@ -165,6 +195,7 @@ bool Walk::step() {
     return false;
   }
   frame_ = *caller;
+  stack_pointer_is_rough_ = rule_.is_rough;
   rule_ = rule;
   return true;
 }

@@ -30,6 +30,9 @@ class AddressSpace : public Memory {
   // Whether `address` is mapped executable, in a module or not. Asked only where there is no rule.
   virtual bool is_code(std::uint64_t address) = 0;
 
+  // The bits of a signed return address that hold its signature (AArch64's NT_ARM_PAC_MASK).
+  virtual std::uint64_t signature_bits() { return UINT64_MAX << 48; }
+
  protected:
   ~AddressSpace() = default;
 };
@@ -88,6 +91,8 @@ class Walk {
   std::optional<std::uint64_t> saved_at(std::optional<std::uint64_t> address);
   std::optional<std::uint64_t> evaluate(std::int32_t expression, std::optional<std::uint64_t> cfa);
   std::optional<std::uint64_t> recover(unsigned number, std::uint64_t cfa);
+  std::optional<std::uint64_t> cfa_by_frame_record();
+  std::optional<Frame> interrupted_frame(std::uint64_t cfa);
   std::optional<Frame> find_caller();
   bool makes_progress(const Frame& caller);
 
@@ -96,6 +101,7 @@ class Walk {
   Frame frame_;
   Rule rule_;
   Stop stop_ = Stop::outermost;
+  bool stack_pointer_is_rough_ = false;
   unsigned unusual_steps_ = 0;
 };
 
