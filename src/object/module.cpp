@@ -39,13 +39,12 @@ class Search {
  public:
   Search(Bytes build_id, Arena& arena) : build_id_(build_id), arena_(&arena), path_(arena) {}
 
-  void try_build_id() {
-    if (found || build_id_.size() < 2) return;
-    path_.clear();
-    path_ << debug_root << "/.build-id/" << Hex{.value = build_id_[0], .width = 2} << '/';
-    for (const std::uint8_t byte : build_id_.subspan(1)) path_ << Hex{.value = byte, .width = 2};
-    path_ << ".debug";
-    try_current_path({});
+  void try_build_id(DebugFolders folders) {
+    for (const std::string_view folder : folders) {
+      try_build_id(folder, "/.build-id/");
+      try_build_id(folder, "/");
+    }
+    try_build_id(debug_root, "/.build-id/");
   }
 
   void try_path(std::initializer_list<std::string_view> parts,
@@ -59,6 +58,15 @@ class Search {
   std::optional<Error> rejected;
 
  private:
+  void try_build_id(std::string_view folder, std::string_view below) {
+    if (found || build_id_.size() < 2) return;
+    path_.clear();
+    path_ << folder << below << Hex{.value = build_id_[0], .width = 2} << '/';
+    for (const std::uint8_t byte : build_id_.subspan(1)) path_ << Hex{.value = byte, .width = 2};
+    path_ << ".debug";
+    try_current_path({});
+  }
+
   void try_current_path(std::optional<std::uint32_t> checksum) {
     const Result<ObjectFile> candidate = open_object(path_.view(), *arena_);
     if (!candidate) {
@@ -83,9 +91,9 @@ class Search {
   Text path_;
 };
 
-Search find_debug_file(const ObjectFile& file, Arena& arena) {
+Search find_debug_file(const ObjectFile& file, DebugFolders folders, Arena& arena) {
   Search search(file.build_id, arena);
-  search.try_build_id();
+  search.try_build_id(folders);
   const Section* link = file.section(".gnu_debuglink");
   if (search.found || link == nullptr) return search;
 
@@ -104,7 +112,8 @@ Search find_debug_file(const ObjectFile& file, Arena& arena) {
   return search;
 }
 
-Search find_supplementary_file(const ObjectFile& file, const Section& link, Arena& arena) {
+Search find_supplementary_file(const ObjectFile& file, const Section& link, DebugFolders folders,
+                               Arena& arena) {
   Cursor record(link.stored);
   const std::string_view name = record.c_string();
   Search search(record.bytes(record.remaining()), arena);
@@ -115,7 +124,7 @@ Search find_supplementary_file(const ObjectFile& file, const Section& link, Aren
     if (name.starts_with(debug_root)) search.try_path({path.substr(0, root), name.substr(1)});
   }
   search.try_path({folder_of(path), name});
-  search.try_build_id();
+  search.try_build_id(folders);
   if (!search.found && !search.rejected) {
     search.rejected = {.cause = "some names are missing, as its supplementary file was not found",
                        .file = file.path,
@@ -132,19 +141,19 @@ const ObjectFile& Module::symbol_file() const {
 
 bool Module::has_dwarf() const { return holds_dwarf(dwarf_file()); }
 
-Module* make_module(const ObjectFile& file, Arena& arena) {
+Module* make_module(const ObjectFile& file, Arena& arena, DebugFolders folders) {
   auto* module = arena.make<Module>();
   if (module == nullptr) return nullptr;
   module->file = file;
   if (!holds_dwarf(file)) {
-    const Search search = find_debug_file(file, arena);
+    const Search search = find_debug_file(file, folders, arena);
     module->debug_file = search.found;
     module->rejected = search.rejected;
   }
   // Debian strips a program of its DWARF, but leaves the link in it.
   const Section* link = module->dwarf_file().section(".gnu_debugaltlink");
   if (link != nullptr && module->has_dwarf()) {
-    const Search search = find_supplementary_file(module->dwarf_file(), *link, arena);
+    const Search search = find_supplementary_file(module->dwarf_file(), *link, folders, arena);
     module->supplementary_file = search.found;
     module->rejected = search.rejected;
   }

@@ -28,8 +28,11 @@ struct Module {
   bool has_dwarf() const;
 };
 
+// Folders that are laid out by build ID, as /usr/lib/debug or its .build-id is, to try before it.
+using DebugFolders = std::span<const std::string_view>;
+
 // Looks for the companions of `file`. Null when the arena is exhausted.
-Module* make_module(const ObjectFile& file, Arena& arena);
+Module* make_module(const ObjectFile& file, Arena& arena, DebugFolders folders = {});
 
 // `open_object` and `make_module` in one call. Refuses object files that are not yet linked.
 Result<Module*> open_module(std::string_view path, Arena& arena);
