@@ -7,9 +7,9 @@
 //   d s t    integer rd, rs1, rs2        j  12-bit signed number     p  branch target
 //   D S T R  float rd, rs1, rs2, rs3     u  20-bit upper number      a  jump target
 //   o        offset(rs1) of a load       >  shift by up to XLEN-1    E  CSR
-//   q        offset(rs1) of a store      <  shift by up to 31        Z  5-bit number, in rs1's place
-//   A        (rs1), with .aq and .rl     F  a fence's two sets
-//   m        rounding mode               M  the same, where the result is always exact
+//   q        offset(rs1) of a store      <  shift by up to 31        Z  5-bit number, in rs1's
+//   place A        (rs1), with .aq and .rl     F  a fence's two sets m        rounding mode M  the
+//   same, where the result is always exact
 //
 // `width` is 64 for an instruction that only RV64 has. `bytes` is the size of a memory access.
 #pragma once
