@@ -18,10 +18,7 @@ install(FILES ${PROJECT_BINARY_DIR}/cairnConfigVersion.cmake DESTINATION ${packa
 # People seldom pass --static, so a static library lists its dependencies where all will see them.
 set(pc_libraries "")
 if(NOT BUILD_SHARED_LIBS)
-  set(pc_libraries ${cairn_cxx_runtime})
-  if(cairn_has_isal)
-    list(PREPEND pc_libraries isal)
-  endif()
+  set(pc_libraries ${cairn_compression_names} ${cairn_cxx_runtime})
   list(TRANSFORM pc_libraries PREPEND " -l")
   list(JOIN pc_libraries "" pc_libraries)
 endif()

@@ -1,16 +1,27 @@
-# What libcairn uses if it is there. The library builds with neither.
+# What libcairn uses if it is there. The library builds with none of it.
 
-# ISA-L inflates compressed debug sections.
-option(CAIRN_ISAL "Read compressed debug sections, if ISA-L is installed" ON)
-find_library(CAIRN_ISAL_LIBRARY isal)
-find_path(CAIRN_ISAL_INCLUDE_DIR isa-l/igzip_lib.h)
-if(CAIRN_ISAL AND CAIRN_ISAL_LIBRARY AND CAIRN_ISAL_INCLUDE_DIR)
-  set(cairn_has_isal 1)
-elseif(CAIRN_ISAL AND CAIRN_COMMAND)
-  message(FATAL_ERROR "The command needs ISA-L (Debian: libisal-dev).")
-else()
-  set(cairn_has_isal 0)
-endif()
+# cairn_compression lists the libraries for compressed debug sections, and cairn_object gets
+# CAIRN_HAS_<NAME> for each.
+option(CAIRN_COMPRESSION "Read compressed debug sections, with the libraries that are installed" ON)
+function(cairn_find_compression name header package)
+  string(TOUPPER ${name} key)
+  find_library(CAIRN_SHARED_${key} ${name})
+  find_path(CAIRN_${key}_INCLUDE_DIR ${header})
+  set(found 0)
+  if(CAIRN_COMPRESSION AND CAIRN_SHARED_${key} AND CAIRN_${key}_INCLUDE_DIR)
+    set(found 1)
+    set(cairn_compression ${cairn_compression} ${CAIRN_SHARED_${key}} PARENT_SCOPE)
+    set(cairn_compression_names ${cairn_compression_names} ${name} PARENT_SCOPE)
+    set(cairn_compression_headers ${cairn_compression_headers} ${CAIRN_${key}_INCLUDE_DIR}
+        PARENT_SCOPE)
+  elseif(CAIRN_COMPRESSION AND CAIRN_COMMAND)
+    message(FATAL_ERROR "The command needs lib${name} (Debian: ${package}).")
+  endif()
+  set(cairn_compression_flags ${cairn_compression_flags} CAIRN_HAS_${key}=${found} PARENT_SCOPE)
+endfunction()
+cairn_find_compression(isal isa-l/igzip_lib.h libisal-dev)
+cairn_find_compression(zstd zstd.h libzstd-dev)
+cairn_find_compression(lzma lzma.h liblzma-dev)
 
 # GCC's runtime has a demangler that allocates nothing, but only in the static libsupc++. Linking
 # that archive would bring a second copy of the exception runtime, so take the one object out of

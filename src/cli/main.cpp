@@ -2,10 +2,16 @@
 #include <new>
 
 #include "cli/command.hpp"
+#include "object/module.hpp"
 #include "report/output.hpp"
+#include "symbols/demangle.hpp"
+#include "toolchain/debuginfod.hpp"
+#include "toolchain/foreign_names.hpp"
 
 int main(int count, char** words) {
   using namespace cairn;
+  object::fetch_debug_file = toolchain::fetch_debug_file;
+  symbols::other_demangler = toolchain::append_foreign_name;
   try {
     return cli::run_command_line(
         {

@@ -19,7 +19,8 @@ const Unit* DebugInfo::unit_at(std::uint64_t address) {
   return offset ? units_.at(units_.sections(), *offset) : nullptr;
 }
 
-LineTable* DebugInfo::lines_of(const Unit& unit) {
+LineTable* DebugInfo::lines_of(const Unit& any_unit) {
+  const Unit& unit = any_unit.linked();
   return line_tables_.find_or(reinterpret_cast<std::uintptr_t>(&unit), [&]() -> LineTable* {
     const std::optional<LineProgram> program = LineProgram::read(unit);
     return program ? arena_->make<LineTable>(unit, *program, *arena_) : nullptr;

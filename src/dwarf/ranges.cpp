@@ -28,8 +28,11 @@ class RangeReader {
   void add_list(Value list) {
     const Encoding encoding = unit_->encoding;
     object::SectionData& section =
-        encoding.version >= 5 ? unit_->sections->rnglists : unit_->sections->ranges;
+        encoding.version >= 5 ? unit_->sections->rnglists : unit_->linked().sections->ranges;
     std::uint64_t offset = list.number;
+    if (encoding.version < 5 && &unit_->linked() != unit_) {
+      offset += unit_->linked().split_ranges_base;
+    }
     if (list.form == Form::rnglistx) {
       const std::uint64_t base = unit_->rnglists_base;
       offset = base + unit_->element(section, base, list.number, encoding.offset_size);

@@ -51,9 +51,27 @@ std::span<AddressRange> code_of(const object::ObjectFile& file, Arena& arena) {
 Sections* Sections::create(const object::Module& module, Arena& arena) {
   Sections* sections = open_sections(module.dwarf_file(), arena);
   if (sections == nullptr) return nullptr;
+  sections->module = &module;
   sections->code = code_of(module.dwarf_file(), arena);
   if (module.supplementary_file) {
     sections->supplementary = open_sections(*module.supplementary_file, arena);
+  }
+  return sections;
+}
+
+Sections* Sections::create_split(const object::ObjectFile& file, Arena& arena) {
+  constexpr std::string_view suffix = ".dwo";
+  auto* sections = arena.make<Sections>();
+  if (sections == nullptr) return nullptr;
+  for (const auto& [name, member] : named_sections) {
+    // The last, as GCC puts each type unit in a section of its own before the main one.
+    const object::Section* last = nullptr;
+    for (const object::Section& section : file.sections) {
+      if (section.name.starts_with(name) && section.name.substr(name.size()) == suffix) {
+        last = &section;
+      }
+    }
+    (sections->*member).open(last, file.path, arena);
   }
   return sections;
 }

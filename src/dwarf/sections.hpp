@@ -9,9 +9,14 @@
 
 namespace cairn::dwarf {
 
+struct Unit;
+
 struct Sections {
   // Null when the arena is exhausted. Reads nothing yet.
   static Sections* create(const object::Module& module, Arena& arena);
+
+  // Those of a .dwo or .dwp file.
+  static Sections* create_split(const object::ObjectFile& file, Arena& arena);
 
   object::SectionData abbrev;
   object::SectionData addr;
@@ -24,7 +29,9 @@ struct Sections {
   object::SectionData str;
   object::SectionData str_offsets;
 
+  const object::Module* module = nullptr;
   Sections* supplementary = nullptr;
+  const Unit* skeleton = nullptr;      // Of the split unit that these hold.
   std::span<const AddressRange> code;  // The module's executable sections.
 
   // A linker that discards a function keeps its DWARF, and moves it to an address that holds no

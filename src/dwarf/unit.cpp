@@ -44,7 +44,7 @@ std::optional<std::uint64_t> Unit::address(Value value) const {
 }
 
 std::uint64_t Unit::address_at(std::uint64_t index) const {
-  return element(sections->addr, addr_base, index, encoding.address_size);
+  return element(linked().sections->addr, linked().addr_base, index, encoding.address_size);
 }
 
 std::uint64_t Unit::element(object::SectionData& section, std::uint64_t base, std::uint64_t index,

@@ -35,6 +35,14 @@ struct Unit {
   std::uint64_t str_offsets_base = 0;
   std::uint64_t rnglists_base = 0;
 
+  // Of a skeleton; the ID is its split unit's too.
+  Value split_name;
+  std::uint64_t split_id = 0;
+  std::uint64_t split_ranges_base = 0;
+
+  // The unit that the linker saw, and so has the lines and addresses: this one or its skeleton.
+  const Unit& linked() const { return sections->skeleton != nullptr ? *sections->skeleton : *this; }
+
   bool contains(std::uint64_t entry) const { return root_offset <= entry && entry < bytes.size(); }
 
   // Empty for a value that is no string, or that points nowhere.

@@ -76,7 +76,7 @@ RangeIndex UnitIndex::read_unlisted() {
   Vector<IndexedRange> ranges(offsets_.arena());
   units_->for_each_offset([&](std::uint64_t offset) {
     if (std::ranges::binary_search(listed, offset)) return;
-    const Unit* unit = units_->at(units_->sections(), offset);
+    const Unit* unit = units_->as_stored(units_->sections(), offset);
     if (unit == nullptr) return;
     append_ranges(Entry::root_of(*unit), static_cast<std::uint32_t>(offsets_.size()), ranges);
     offsets_.push_back(offset);

@@ -10,7 +10,7 @@ namespace {
 enum class UnitType : std::uint8_t { type = 2, skeleton = 4, split_compile = 5, split_type = 6 };
 
 // Returns the offset of the unit's abbreviations.
-std::uint64_t read_header(Cursor& header, Encoding& encoding) {
+std::uint64_t read_header(Cursor& header, Encoding& encoding, std::uint64_t& split_id) {
   encoding.version = header.u16();
   if (encoding.version < 5) {
     const std::uint64_t abbreviations = header.sized(encoding.offset_size);
@@ -20,7 +20,7 @@ std::uint64_t read_header(Cursor& header, Encoding& encoding) {
   const auto type = static_cast<UnitType>(header.u8());
   encoding.address_size = header.u8();
   const std::uint64_t abbreviations = header.sized(encoding.offset_size);
-  if (type == UnitType::skeleton || type == UnitType::split_compile) header.skip(8);
+  if (type == UnitType::skeleton || type == UnitType::split_compile) split_id = header.u64();
   if (type == UnitType::type || type == UnitType::split_type) header.skip(8 + encoding.offset_size);
   return abbreviations;
 }
@@ -44,19 +44,65 @@ void read_root(Unit& unit) {
       case Attribute::gnu_addr_base: unit.addr_base = value.number; break;
       case Attribute::str_offsets_base: unit.str_offsets_base = value.number; break;
       case Attribute::rnglists_base: unit.rnglists_base = value.number; break;
+      case Attribute::dwo_name:
+      case Attribute::gnu_dwo_name: unit.split_name = value; break;
+      case Attribute::gnu_dwo_id: unit.split_id = value.number; break;
+      case Attribute::gnu_ranges_base: unit.split_ranges_base = value.number; break;
       default: break;
     }
   });
-  unit.base_address = unit.address(low_pc).value_or(0);
+  unit.base_address = unit.address(low_pc).value_or(unit.linked().base_address);
+
+  // A split unit has its sections to itself, so its tables start just after their headers.
+  if (&unit.linked() != &unit && unit.encoding.version >= 5) {
+    unit.str_offsets_base = std::uint64_t{2} * unit.encoding.offset_size;
+    unit.rnglists_base = unit.str_offsets_base + 4;
+  }
 }
 
 }  // namespace
 
 Units::Units(Sections& sections, Arena& arena)
-    : sections_(&sections), main_(arena), supplementary_(arena), workbench_(arena) {}
+    : sections_(&sections),
+      main_(arena),
+      supplementary_(arena),
+      split_files_(*sections.module, arena),
+      split_states_(arena),
+      split_units_(arena),
+      workbench_(arena) {}
+
+Units::File& Units::state_of(const Sections& file) {
+  if (&file == sections_) return main_;
+  File* const* split = split_states_.find(reinterpret_cast<std::uintptr_t>(&file));
+  return split != nullptr ? **split : supplementary_;
+}
 
 const Unit* Units::at(Sections& file, std::uint64_t offset) {
+  const Unit* unit = as_stored(file, offset);
+  if (unit == nullptr || !unit->split_name || &file != sections_) return unit;
+  return split_units_.find_or(offset, [&] { return split_unit_of(*unit); });
+}
+
+const Unit* Units::as_stored(Sections& file, std::uint64_t offset) {
   return state_of(file).units.find_or(offset, [&] { return read(file, offset); });
+}
+
+const Unit* Units::split_unit_of(const Unit& skeleton) {
+  Arena& arena = workbench_.arena();
+  const Unit* found = &skeleton;
+  split_files_.find(skeleton, [&](Sections& file) {
+    auto* state = arena.make<File>(arena);
+    split_states_.insert(reinterpret_cast<std::uintptr_t>(&file), state);
+    if (arena.exhausted()) return false;
+    file.skeleton = &skeleton;
+    file.code = sections_->code;
+    while (found == &skeleton && find_next(file)) {
+      const Unit* unit = as_stored(file, state->starts.back());
+      if (unit != nullptr && unit->split_id == skeleton.split_id) found = unit;
+    }
+    return found != &skeleton;
+  });
+  return found;
 }
 
 const Unit* Units::containing(Sections& file, std::uint64_t offset) {
@@ -64,7 +110,7 @@ const Unit* Units::containing(Sections& file, std::uint64_t offset) {
   while (state.next_start <= offset && find_next(file)) {
   }
   const std::uint64_t* after = std::ranges::upper_bound(state.starts, offset);
-  const Unit* unit = after != state.starts.begin() ? at(file, *(after - 1)) : nullptr;
+  const Unit* unit = after != state.starts.begin() ? as_stored(file, *(after - 1)) : nullptr;
   if (unit != nullptr && unit->contains(offset)) return unit;
   report_damage(file.info, offset);
   return nullptr;
@@ -86,7 +132,8 @@ const Unit* Units::read(Sections& file, std::uint64_t offset) {
   Record record = record_at(file.info, offset);
   if (record.body.at_end() && !record.body.failed()) return nullptr;  // Padding.
   Encoding encoding{.offset_size = record.offset_size};
-  const std::uint64_t table = read_header(record.body, encoding);
+  std::uint64_t split_id = 0;
+  const std::uint64_t table = read_header(record.body, encoding, split_id);
   if (record.body.failed() || !is_supported(encoding)) {
     report_damage(file.info, offset);
     return nullptr;
@@ -112,6 +159,7 @@ const Unit* Units::read(Sections& file, std::uint64_t offset) {
       .encoding = encoding,
       .forms = forms,
       .abbreviations = abbreviations,
+      .split_id = split_id,
   });
   if (unit != nullptr) read_root(*unit);
   return unit;

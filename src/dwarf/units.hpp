@@ -6,6 +6,7 @@
 
 #include "base/integer_map.hpp"
 #include "base/vector.hpp"
+#include "dwarf/split_units.hpp"
 #include "dwarf/unit.hpp"
 
 namespace cairn::dwarf {
@@ -14,8 +15,12 @@ class Units {
  public:
   Units(Sections& sections, Arena& arena);
 
-  // The unit that starts at `offset`, or that holds the entry at `offset`. Null for damage.
+  // The unit that starts at `offset`; for a skeleton, its split unit if that is found. Null for
+  // damage.
   const Unit* at(Sections& file, std::uint64_t offset);
+
+  // The same, and the unit that holds the entry at `offset`, but a skeleton as it is.
+  const Unit* as_stored(Sections& file, std::uint64_t offset);
   const Unit* containing(Sections& file, std::uint64_t offset);
 
   // Calls `visit(offset)` for each unit of the module, but not of its supplementary file.
@@ -39,6 +44,7 @@ class Units {
   // Only the first is kept.
   void report_damage(const object::SectionData& section, std::uint64_t offset);
   const std::optional<Error>& damage() const { return damage_; }
+  const std::optional<Error>& missing_file() const { return split_files_.missing(); }
 
  private:
   struct File {
@@ -50,13 +56,17 @@ class Units {
     std::uint64_t next_start = 0;
   };
 
-  File& state_of(const Sections& file) { return &file == sections_ ? main_ : supplementary_; }
+  File& state_of(const Sections& file);
+  const Unit* split_unit_of(const Unit& skeleton);
   bool find_next(Sections& file);
   const Unit* read(Sections& file, std::uint64_t offset);
 
   Sections* sections_;
   File main_;
   File supplementary_;
+  SplitFiles split_files_;
+  IntegerMap<File*> split_states_;       // By the address of their sections.
+  IntegerMap<const Unit*> split_units_;  // By the offset of their skeletons.
   Vector<Abbreviation> workbench_;
   std::optional<Error> damage_;
 };

@@ -29,6 +29,12 @@ Error truncated(std::string_view part, std::uint64_t offset) {
           .offset = offset};
 }
 
+Compression compression_of(std::uint32_t type) {
+  constexpr std::uint32_t zstd = 2;  // ELFCOMPRESS_ZSTD, which glibc names from 2.37.
+  if (type == zstd) return Compression::zstd;
+  return type == ELFCOMPRESS_ZLIB ? Compression::zlib : Compression::unsupported;
+}
+
 // Before SHF_COMPRESSED, GNU tools renamed ".debug_x" to ".zdebug_x" and began it with "ZLIB"
 // and a big-endian size.
 void read_gnu_compression(Section& section, Arena& arena) {
@@ -50,6 +56,8 @@ Result<Section> read_section(const typename Elf::SectionHeader& header, Bytes fi
   section.name = string_in(names, header.sh_name);
   section.type = header.sh_type;
   section.link = header.sh_link;
+  section.info = header.sh_info;
+  section.is_in_group = (header.sh_flags & SHF_GROUP) != 0;
   section.executable = (header.sh_flags & SHF_EXECINSTR) != 0;
   if ((header.sh_flags & SHF_ALLOC) != 0) {
     section.addresses = {.begin = header.sh_addr,
@@ -62,8 +70,7 @@ Result<Section> read_section(const typename Elf::SectionHeader& header, Bytes fi
   if ((header.sh_flags & SHF_COMPRESSED) != 0) {
     const auto compression = contents.read<typename Elf::CompressionHeader>();
     section.size = compression.ch_size;
-    section.compression =
-        compression.ch_type == ELFCOMPRESS_ZLIB ? Compression::zlib : Compression::unsupported;
+    section.compression = compression_of(compression.ch_type);
   }
   section.stored = contents.bytes(contents.remaining());
   if (contents.failed()) return truncated(section.name, header.sh_offset);
@@ -75,7 +82,8 @@ template <typename Elf>
 Result<std::span<Section>> read_sections(const typename Elf::Header& header, Bytes file,
                                          Arena& arena) {
   using SectionHeader = typename Elf::SectionHeader;
-  if (header.e_shoff == 0) return std::span<Section>{};
+  // gcore's sections repeat its segments, and come last, where a truncated core has lost them.
+  if (header.e_shoff == 0 || header.e_type == ET_CORE) return std::span<Section>{};
   if (header.e_shentsize != sizeof(SectionHeader)) return Error{"has a damaged ELF header"};
   const auto entry = [&](std::uint64_t index) {
     return Cursor(file, header.e_shoff + index * sizeof(SectionHeader)).read<SectionHeader>();
@@ -111,10 +119,14 @@ Result<std::span<Segment>> read_segments(const typename Elf::Header& header, Byt
   using SegmentHeader = typename Elf::SegmentHeader;
   if (header.e_phnum == 0) return std::span<Segment>{};
   if (header.e_phentsize != sizeof(SegmentHeader)) return Error{"has a damaged ELF header"};
-  Cursor table = Cursor(file, header.e_phoff).split(header.e_phnum * sizeof(SegmentHeader));
+  const std::uint64_t count =
+      header.e_phnum != PN_XNUM
+          ? header.e_phnum
+          : Cursor(file, header.e_shoff).template read<typename Elf::SectionHeader>().sh_info;
+  Cursor table = Cursor(file, header.e_phoff).split(count * sizeof(SegmentHeader));
   if (table.failed()) return truncated("segment table", header.e_phoff);
 
-  const std::span<Segment> segments = arena.array<Segment>(header.e_phnum);
+  const std::span<Segment> segments = arena.array<Segment>(count);
   for (Segment& segment : segments) {
     const auto entry = table.read<SegmentHeader>();
     // A debug file keeps the headers of segments whose contents it leaves out.
@@ -124,6 +136,7 @@ Result<std::span<Segment>> read_segments(const typename Elf::Header& header, Byt
         .flags = entry.p_flags,
         .addresses = {.begin = entry.p_vaddr, .end = std::uint64_t{entry.p_vaddr} + entry.p_memsz},
         .file_offset = entry.p_offset,
+        .file_size = entry.p_filesz,
         .alignment = entry.p_align,
         .stored = contents.bytes(std::min<std::uint64_t>(entry.p_filesz, contents.remaining()))};
   }
@@ -187,17 +200,21 @@ Result<ObjectFile> parse_elf(Bytes bytes, std::string_view path, Arena& arena) {
   return file;
 }
 
-Bytes find_build_id(Cursor notes, std::uint64_t alignment) {
+Note read_note(Cursor& notes, std::uint64_t alignment) {
   alignment = alignment == 8 ? 8 : 4;
+  const std::uint32_t owner_size = notes.u32();
+  const std::uint32_t payload_size = notes.u32();
+  Note note{.type = notes.u32(), .owner = notes.chars(owner_size)};
+  notes.align_to(alignment);
+  note.payload = notes.bytes(payload_size);
+  notes.align_to(alignment);
+  return note;
+}
+
+Bytes find_build_id(Cursor notes, std::uint64_t alignment) {
   while (!notes.at_end()) {
-    const std::uint32_t owner_size = notes.u32();
-    const std::uint32_t payload_size = notes.u32();
-    const std::uint32_t type = notes.u32();
-    const std::string_view owner = notes.chars(owner_size);
-    notes.align_to(alignment);
-    const Bytes payload = notes.bytes(payload_size);
-    if (owner == "GNU\0"sv && type == NT_GNU_BUILD_ID) return payload;
-    notes.align_to(alignment);
+    const Note note = read_note(notes, alignment);
+    if (note.owner == "GNU\0"sv && note.type == NT_GNU_BUILD_ID) return note.payload;
   }
   return {};
 }

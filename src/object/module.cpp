@@ -9,6 +9,8 @@
 #include "base/cursor.hpp"
 #include "base/file.hpp"
 #include "base/path.hpp"
+#include "object/mini_debug_info.hpp"
+#include "object/unlinked.hpp"
 
 namespace cairn::object {
 namespace {
@@ -34,6 +36,23 @@ std::uint32_t crc32(Bytes bytes) {
   return ~crc;
 }
 
+// dwz names it in .gnu_debugaltlink, or with -5 in .debug_sup (DWARF 5, section 7.3.6).
+struct SupplementaryLink {
+  std::string_view name;
+  Bytes id;
+};
+
+SupplementaryLink supplementary_link_of(const ObjectFile& file) {
+  if (const Section* link = file.section(".gnu_debugaltlink")) {
+    Cursor record(link->stored);
+    return {.name = record.c_string(), .id = record.bytes(record.remaining())};
+  }
+  const Section* link = file.section(".debug_sup");
+  Cursor record(link != nullptr ? link->stored : Bytes{});
+  record.skip(3);  // A version, and whether this file is itself the supplementary one.
+  return {.name = record.c_string(), .id = record.bytes(record.uleb())};
+}
+
 // Tries candidates until one is the companion that was asked for.
 class Search {
  public:
@@ -52,6 +71,13 @@ class Search {
     if (found) return;
     join_path(path_, parts);
     try_current_path(checksum);
+  }
+
+  void try_network(Reach reach) {
+    if (found || build_id_.empty() || reach != Reach::network || fetch_debug_file == nullptr)
+      return;
+    const std::string_view path = fetch_debug_file(build_id_, *arena_);
+    if (!path.empty()) try_path({path});
   }
 
   std::optional<ObjectFile> found;
@@ -74,9 +100,10 @@ class Search {
       if (code != ENOENT && code != ENOTDIR) rejected = candidate.error();
       return;
     }
-    const bool by_id = !build_id_.empty() && !candidate->build_id.empty();
-    if (by_id ? as_text(build_id_) == as_text(candidate->build_id)
-              : checksum == crc32(candidate->bytes)) {
+    const Bytes id =
+        candidate->build_id.empty() ? supplementary_link_of(*candidate).id : candidate->build_id;
+    const bool by_id = !build_id_.empty() && !id.empty();
+    if (by_id ? as_text(build_id_) == as_text(id) : checksum == crc32(candidate->bytes)) {
       found = *candidate;
       rejected.reset();
     } else {
@@ -109,14 +136,21 @@ Search find_debug_file(const ObjectFile& file, DebugFolders folders, Arena& aren
   if (name != base_name(path)) search.try_path({folder, name}, checksum);
   search.try_path({folder, ".debug", name}, checksum);
   search.try_path({debug_root, folder.substr(1), name}, checksum);
+  for (const std::string_view root : folders) {
+    search.try_path({root, folder.substr(1), name}, checksum);
+    search.try_path({root, name}, checksum);
+  }
+  // In another mount namespace, the real path means nothing here.
+  if (file.path.starts_with("/proc/") && name != base_name(path)) {
+    search.try_path({folder_of(file.path), name}, checksum);
+  }
   return search;
 }
 
-Search find_supplementary_file(const ObjectFile& file, const Section& link, DebugFolders folders,
-                               Arena& arena) {
-  Cursor record(link.stored);
-  const std::string_view name = record.c_string();
-  Search search(record.bytes(record.remaining()), arena);
+Search find_supplementary_file(const ObjectFile& file, const SupplementaryLink& link,
+                               DebugFolders folders, Reach reach, Arena& arena) {
+  const std::string_view name = link.name;
+  Search search(link.id, arena);
 
   // A package that was unpacked rather than installed has its debug root somewhere else.
   const std::string_view path = real_path(file.path, arena);
@@ -124,7 +158,13 @@ Search find_supplementary_file(const ObjectFile& file, const Section& link, Debu
     if (name.starts_with(debug_root)) search.try_path({path.substr(0, root), name.substr(1)});
   }
   search.try_path({folder_of(path), name});
+  for (const std::string_view root : folders) {
+    if (name.starts_with(debug_root) && name.size() > debug_root.size()) {
+      search.try_path({root, name.substr(debug_root.size() + 1)});
+    }
+  }
   search.try_build_id(folders);
+  search.try_network(reach);
   if (!search.found && !search.rejected) {
     search.rejected = {.cause = "some names are missing, as its supplementary file was not found",
                        .file = file.path,
@@ -141,39 +181,52 @@ const ObjectFile& Module::symbol_file() const {
 
 bool Module::has_dwarf() const { return holds_dwarf(dwarf_file()); }
 
-Module* make_module(const ObjectFile& file, Arena& arena, DebugFolders folders) {
+Module* make_module(const ObjectFile& file, Arena& arena, DebugFolders folders, Reach reach) {
   auto* module = arena.make<Module>();
   if (module == nullptr) return nullptr;
   module->file = file;
   if (!holds_dwarf(file)) {
-    const Search search = find_debug_file(file, folders, arena);
+    Search search = find_debug_file(file, folders, arena);
+    search.try_network(reach);
     module->debug_file = search.found;
     module->rejected = search.rejected;
   }
+  if (!module->debug_file && file.section_of_type(SHT_SYMTAB) == nullptr && !holds_dwarf(file)) {
+    module->debug_file = open_mini_debug_info(file, arena);
+  }
   // Debian strips a program of its DWARF, but leaves the link in it.
-  const Section* link = module->dwarf_file().section(".gnu_debugaltlink");
-  if (link != nullptr && module->has_dwarf()) {
-    const Search search = find_supplementary_file(module->dwarf_file(), *link, folders, arena);
+  const SupplementaryLink link = supplementary_link_of(module->dwarf_file());
+  if (!link.name.empty() && module->has_dwarf()) {
+    const Search search =
+        find_supplementary_file(module->dwarf_file(), link, folders, reach, arena);
     module->supplementary_file = search.found;
     module->rejected = search.rejected;
   }
   return module;
 }
 
-Result<Module*> open_module(std::string_view path, Arena& arena) {
+Result<Module*> open_any_module(std::string_view path, Arena& arena, DebugFolders folders) {
   const Result<ObjectFile> file = open_object(path, arena);
   if (!file) return file.error();
-  // Until it is linked, every section starts at 0 and DWARF's references are unfilled.
-  if (file->type == ET_REL) {
-    return Error{.cause = "is an object file; link it into a program or library first",
-                 .file = file->path};
-  }
   if (file->type == ET_CORE) {
     return Error{.cause = "is a core dump, not a program or library", .file = file->path};
   }
-  Module* module = make_module(*file, arena);
+  Module* module = make_module(*file, arena, folders);
   if (module == nullptr) return out_of_memory.in_file(file->path);
+  for (ObjectFile* part : {&module->file, module->debug_file ? &*module->debug_file : nullptr}) {
+    if (part == nullptr || part->type != ET_REL) continue;
+    const Result<ObjectFile> laid_out = lay_out(*part, arena);
+    if (!laid_out) return laid_out.error();
+    *part = *laid_out;
+  }
   return module;
+}
+
+Result<Module*> open_module(std::string_view path, Arena& arena) {
+  Result<Module*> module = open_any_module(path, arena);
+  if (!module || (*module)->file.type != ET_REL) return module;
+  return Error{.cause = "is an object file; link it into a program or library first",
+               .file = (*module)->file.path};
 }
 
 }  // namespace cairn::object

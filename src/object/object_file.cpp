@@ -30,7 +30,9 @@ std::string_view why_not_elf(std::string_view contents) {
 }  // namespace
 
 const Section* ObjectFile::section(std::string_view name) const {
-  return first_where(sections, [&](const Section& it) { return it.size > 0 && it.name == name; });
+  return first_where(sections, [&](const Section& it) {
+    return it.size > 0 && it.name == name && !it.is_in_group;
+  });
 }
 
 const Section* ObjectFile::section_of_type(std::uint32_t section_type) const {

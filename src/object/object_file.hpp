@@ -15,14 +15,16 @@ namespace cairn::object {
 
 enum class Format : std::uint8_t { elf, pe };
 
-enum class Compression : std::uint8_t { none, zlib, unsupported };
+enum class Compression : std::uint8_t { none, zlib, zstd, unsupported };
 
 struct Section {
   std::string_view name;
   std::uint32_t type = 0;  // SHT_*
   std::uint32_t link = 0;
+  std::uint32_t info = 0;
   AddressRange addresses;  // Empty unless the section is loaded.
   bool executable = false;
+  bool is_in_group = false;  // The linker keeps one of each such group, from any object file.
   Compression compression = Compression::none;
   Bytes stored;            // As in the file, less any compression header. Read it by SectionData.
   std::uint64_t size = 0;  // Of the contents, once inflated. 0 when the file holds none.
@@ -33,6 +35,7 @@ struct Segment {
   std::uint32_t flags = 0;  // PF_*
   AddressRange addresses;
   std::uint64_t file_offset = 0;
+  std::uint64_t file_size = 0;
   std::uint64_t alignment = 0;
   Bytes stored;  // As much of it as the file holds.
 };

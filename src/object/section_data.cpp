@@ -7,13 +7,16 @@
 #include <algorithm>
 #include <climits>
 
+#include "base/cursor.hpp"
 #include "object/inflater.hpp"
 
 namespace cairn::object {
 namespace {
 
 // Deflate's longest match takes at least two bits, which bounds what honest data can expand to.
+// zstd could go further, but does not on debug information.
 constexpr std::uint64_t largest_expansion = 1032;
+constexpr std::uint64_t largest_size = std::uint64_t{16} << 30;
 
 constexpr std::uint64_t block_size = 2 << 20;
 
@@ -33,19 +36,29 @@ void SectionData::open(const Section* section, std::string_view path, Arena& are
   if (section->compression == Compression::none) {
     data_ = section->stored.data();
     ready_ = size_ = section->stored.size();
-  } else if (section->compression != Compression::zlib) {
-    problem_ = "has a section compressed with something other than zlib";
-  } else if (!Inflater::is_available) {
-    problem_ = "has a compressed section, and Cairn was built without ISA-L";
+  } else if (section->compression == Compression::unsupported) {
+    problem_ = "has a section compressed with something other than zlib or zstd";
+  } else if (!Inflater::can_read(section->compression)) {
+    problem_ = "has a compressed section, and Cairn was built without ISA-L or libzstd";
   } else if (section->size / largest_expansion > section->stored.size()) {
     problem_ = damaged;
+  } else if (section->size > largest_size) {
+    problem_ = "has a compressed section of more than 16 GB";
   } else {
     const std::span<std::uint8_t> contents = arena.array<std::uint8_t>(section->size);
-    inflater_ = Inflater::create(section->stored, contents, arena);
+    inflater_ = Inflater::create(section->compression, section->stored, contents, arena);
     data_ = contents.data();
     size_ = inflater_ != nullptr ? contents.size() : 0;
     if (size_ == 0) problem_ = "has a compressed section too large for the memory available";
   }
+}
+
+void SectionData::open_part(SectionData& whole, std::uint64_t offset, std::uint64_t size) {
+  path_ = whole.path_;
+  name_ = whole.name_;
+  const Bytes contents = Cursor(whole.part(offset, size), offset).bytes(size);
+  data_ = contents.data();
+  ready_ = size_ = contents.size();
 }
 
 std::size_t SectionData::block_at(std::uint64_t offset) const {
@@ -60,9 +73,8 @@ std::uint64_t SectionData::start_of(std::size_t block) const {
 void SectionData::expect_only(std::span<const AddressRange> parts, Arena& arena) {
   constexpr std::size_t fewest_blocks = 8;
   constexpr std::size_t scratch_size = 256 << 10;
-  if (inflater_ == nullptr || ready_ > 0 || !blocks_.empty() || block_at(size_) < fewest_blocks) {
-    return;
-  }
+  if (inflater_ == nullptr || !inflater_->can_drop_output()) return;
+  if (ready_ > 0 || !blocks_.empty() || block_at(size_) < fewest_blocks) return;
   const std::span<bool> wanted = arena.array<bool>(block_at(size_) + 1);
   scratch_ = arena.array<std::uint8_t>(scratch_size);
   if (scratch_.empty() || wanted.empty()) return;

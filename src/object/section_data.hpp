@@ -22,6 +22,9 @@ class SectionData {
   SectionData() = default;
   void open(const Section* section, std::string_view path, Arena& arena);
 
+  // Makes this a stretch of `whole`, or as much of that as there is.
+  void open_part(SectionData& whole, std::uint64_t offset, std::uint64_t size);
+
   // A view from the start of the contents that is good from `offset` to its end. It has `size`
   // bytes there, unless the contents end or are damaged sooner. Bytes never move.
   Bytes part(std::uint64_t offset, std::uint64_t size) {

@@ -68,6 +68,7 @@ bool word_starts_at(std::string_view text, std::size_t index, std::string_view w
 }
 
 bool append_demangled(Text& text, const char* symbol) {
+  if (other_demangler != nullptr && other_demangler(text, symbol)) return true;
   // The demangler would take any other name for a type: "f" for float.
   if (symbol[0] != '_' || symbol[1] != 'Z') return false;
 #ifdef CAIRN_HAS_CALLBACK_DEMANGLER

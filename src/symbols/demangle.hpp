@@ -7,6 +7,15 @@
 
 namespace cairn::symbols {
 
+// Reads other languages' names, as `append_demangled` does C++'s. Only the command has one.
+using Demangler = bool (*)(Text& text, const char* symbol);
+inline constinit Demangler other_demangler = nullptr;
+
+// Itanium's names and Rust's older ones, Rust's own, and Microsoft's.
+constexpr bool looks_mangled(std::string_view symbol) {
+  return symbol.starts_with("_Z") || symbol.starts_with("_R") || symbol.starts_with('?');
+}
+
 // Appends `symbol` demangled. False, with `text` as it was, when it is not a mangled name.
 // The longest names take about 340 KB of stack.
 bool append_demangled(Text& text, const char* symbol);

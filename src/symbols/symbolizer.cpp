@@ -58,14 +58,14 @@ void Symbolizer::name_from_symbols(std::uint64_t address, dwarf::Call& call) {
   const std::string_view stem = call.name.text.substr(0, call.name.text.find('<'));
   if (const std::optional<object::Symbol> symbol = symbol_table_.covering(address, stem)) {
     // "main.cold" is a part of main, and says less than DWARF did.
-    if (call.name.text.empty() || symbol->name.starts_with("_Z")) {
+    if (call.name.text.empty() || looks_mangled(symbol->name)) {
       call.name = {.text = symbol->name, .is_linkage_name = true};
     }
   }
 }
 
 std::string_view Symbolizer::demangled(std::string_view symbol) {
-  if (!symbol.starts_with("_Z")) return symbol;
+  if (!looks_mangled(symbol)) return symbol;
   return demangled_.find_or(key_of(symbol), [&] {
     mangled_.clear();
     mangled_ << symbol;
