@@ -98,8 +98,16 @@ void Child::become(const Launch& launch, const Descriptor& channel) const {
   _exit(1);
 }
 
-ChildWatch::Change Child::wait() {
-  const ChildWatch::Change change = watch_.wait(-1);
+ChildWatch::Change Child::wait() { return noted(watch_.wait(-1)); }
+
+std::optional<ChildWatch::Change> Child::poll() {
+  ChildWatch::Change change{};
+  change.id = waitpid(-1, &change.status, __WALL | WNOHANG);
+  if (change.id <= 0) return {};
+  return noted(change);
+}
+
+ChildWatch::Change Child::noted(ChildWatch::Change change) {
   if (change.id != id_ || WIFSTOPPED(change.status)) return change;
   ended_ = true;
   int cause = 0;

@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -36,8 +37,12 @@ class Child {
   // the child could not execute the program.
   ChildWatch::Change wait();
 
+  // The same, if there is one already.
+  std::optional<ChildWatch::Change> poll();
+
  private:
   [[noreturn]] void become(const Launch& launch, const Descriptor& channel) const;
+  ChildWatch::Change noted(ChildWatch::Change change);
   void kill_all() const;
 
   ChildWatch watch_;

@@ -37,7 +37,12 @@ bool LiveMemory::plant(std::uint64_t address) {
 
 void LiveMemory::set_armed(std::uint64_t address, bool armed) {
   const auto planted = replaced_.find(address);
-  if (planted != replaced_.end()) write(address, armed ? int3 : planted->second);
+  if (planted != replaced_.end() && !is_retired_) write(address, armed ? int3 : planted->second);
+}
+
+void LiveMemory::retire_all() {
+  for (const auto& [address, original] : replaced_) write(address, original);
+  is_retired_ = true;
 }
 
 void LiveMemory::forget(AddressRange range) {

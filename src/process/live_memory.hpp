@@ -34,6 +34,9 @@ class LiveMemory final : public Memory {
   // `address`, it does nothing.
   void set_armed(std::uint64_t address, bool armed);
 
+  // Takes every breakpoint out for good. They stay known, as a thread may have just run one.
+  void retire_all();
+
   // For code that is no longer mapped.
   void forget(AddressRange range);
 
@@ -45,6 +48,7 @@ class LiveMemory final : public Memory {
 
   Descriptor file_;
   std::map<std::uint64_t, std::uint8_t> replaced_;
+  bool is_retired_ = false;
 };
 
 }  // namespace cairn::process

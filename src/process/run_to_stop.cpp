@@ -1,9 +1,7 @@
 #include "process/run_to_stop.hpp"
 
 #include "base/failure.hpp"
-#include "base/path.hpp"
-#include "process/proc.hpp"
-#include "process/signals.hpp"
+#include "process/stack_taker.hpp"
 #include "process/tracee.hpp"
 #include "process/tripwire.hpp"
 
@@ -22,7 +20,7 @@ struct Capture {
 class Runner {
  public:
   Runner(const Launch& launch, const std::optional<Goal>& goal, Modules& modules)
-      : launch_(launch), goal_(goal), modules_(modules), tracee_(launch) {
+      : goal_(goal), tracee_(launch), taker_(launch, tracee_, modules) {
     if (goal) tripwire_.emplace(goal->where, tracee_, modules);
   }
 
@@ -32,10 +30,9 @@ class Runner {
       }
     } catch (const Interrupted& interrupted) {
       if (interrupted.signal != SIGINT) throw;
-      capture_.stop = {.reason = Stop::Reason::interrupt, .signal = SIGINT};
-      capture_.stacks.clear();
-      walk_others(0);
+      capture_.stop = taker_.at_interrupt(SIGINT);
     }
+    capture_.stacks = std::move(taker_.stacks);
     capture_.found_place = tripwire_ && tripwire_->was_found();
     capture_.started_processes = tracee_.has_started_processes();
     return std::move(capture_);
@@ -44,8 +41,8 @@ class Runner {
  private:
   bool stops_at(const Event& event) {
     switch (event.kind) {
-      case Event::Kind::ended: note_end(event.status); return true;
-      case Event::Kind::fatal_signal: note_signal(event); return true;
+      case Event::Kind::ended: capture_.stop = stop_after(event.status); return true;
+      case Event::Kind::fatal_signal: capture_.stop = taker_.at_signal(event); return true;
       default: return tripwire_ && reaches_goal(event);
     }
   }
@@ -53,69 +50,13 @@ class Runner {
   bool reaches_goal(const Event& event) {
     const std::optional<symbols::Place> place = tripwire_->notice(event);
     if (!place || ++capture_.hits < goal_->hit) return tripwire_->is_hopeless();
-    capture_.stop.reason = Stop::Reason::place;
-    if (walk_first(event.thread)) capture_.stacks.front().place = *place;
-    walk_others(event.thread);
+    capture_.stop = taker_.at_place(event.thread, *place);
     return true;
   }
 
-  void note_end(int status) {
-    capture_.stop = WIFEXITED(status)
-                        ? Stop{.reason = Stop::Reason::exit, .exit_status = WEXITSTATUS(status)}
-                        : Stop{.reason = Stop::Reason::signal, .signal = WTERMSIG(status)};
-  }
-
-  void note_signal(const Event& event) {
-    Scene scene{.process = tracee_.id()};
-    if (const std::optional<user_regs_struct> registers = walk_first(event.thread)) {
-      const WalkedStack& stack = capture_.stacks.front();
-      const Mapping* mapping = modules_.mapping_at(stack.outermost_stack_pointer);
-      if (mapping != nullptr && mapping->writable) scene.stack = mapping->addresses;
-      scene.pc = registers->rip;
-      scene.stack_pointer = registers->rsp;
-      scene.depth = stack.frames.size();
-    }
-    capture_.stop = {.reason = Stop::Reason::signal,
-                     .signal = event.signal.si_signo,
-                     .cause = explain_signal(event.signal, scene)};
-    walk_others(event.thread);
-  }
-
-  // Before waiting for the others, as one of them may be ending the process.
-  std::optional<user_regs_struct> walk_first(pid_t thread) {
-    const std::optional<user_regs_struct> registers = tracee_.registers(thread);
-    tracee_.ask_all_to_stop();
-    modules_.update(read_mappings(thread));
-    if (registers) walk(thread, *registers);
-    return registers;
-  }
-
-  void walk_others(pid_t first) {
-    tracee_.stop_all();
-    bool has_mappings = false;
-    for (const pid_t thread : tracee_.threads()) {
-      const std::optional<user_regs_struct> registers = tracee_.registers(thread);
-      if (thread == first || !registers) continue;
-      if (!std::exchange(has_mappings, true)) modules_.update(read_mappings(thread));
-      walk(thread, *registers);
-    }
-  }
-
-  void walk(pid_t thread, const user_regs_struct& registers) {
-    const Bytes bytes(reinterpret_cast<const std::uint8_t*>(&registers), sizeof registers);
-    WalkedStack& stack = capture_.stacks.emplace_back(
-        walk_stack(unwind::x86_64, unwind::Frame::from_kernel(unwind::x86_64, bytes), modules_,
-                   tracee_.memory()));
-    stack.thread = thread;
-    // The kernel names threads after the path that was executed, for compiled sources a number.
-    stack.name = thread_name(thread);
-    if (stack.name == base_name(launch_.path)) stack.name = base_name(launch_.arguments.front());
-  }
-
-  const Launch& launch_;
   const std::optional<Goal>& goal_;
-  Modules& modules_;
   Tracee tracee_;
+  StackTaker taker_;
   std::optional<Tripwire> tripwire_;
   Capture capture_;
 };

@@ -165,9 +165,11 @@ WalkedStack walk_stack(const unwind::Machine& machine, const unwind::Frame& inne
       break;
     }
     const CodeAddress address = walk.frame().address;
+    const auto stack_pointer = walk.frame().registers.get(machine.stack_pointer);
     stack.frames.push_back({.address = address,
                             .module = space.site_at(address.for_lookup()).module,
-                            .is_signal_frame = walk.is_signal_frame()});
+                            .is_signal_frame = walk.is_signal_frame(),
+                            .stack_pointer = stack_pointer.value_or(0)});
   } while (walk.step());
   if (stack.stop != unwind::Stop::too_deep) stack.stop = walk.stop();
   stack.outermost_stack_pointer = walk.frame().registers.get(machine.stack_pointer).value_or(0);

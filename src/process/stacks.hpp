@@ -20,6 +20,7 @@ struct WalkedFrame {
   CodeAddress address;
   const LoadedModule* module = nullptr;
   bool is_signal_frame = false;
+  std::uint64_t stack_pointer = 0;
 };
 
 struct WalkedStack {

@@ -58,6 +58,11 @@ bool ends_step(pid_t thread, int status) {
   return WSTOPSIG(status) == SIGTRAP && read_signal(thread).si_code == TRAP_TRACE;
 }
 
+__ptrace_request request_for(Pace pace) {
+  if (pace == Pace::free) return PTRACE_CONT;
+  return pace == Pace::one_step ? PTRACE_SINGLESTEP : PTRACE_SYSCALL;
+}
+
 }  // namespace
 
 Tracee::Tracee(const Launch& launch) : child_(launch) { threads_[id()] = {}; }
@@ -68,6 +73,9 @@ Event Tracee::run() {
     if (events_.empty()) {
       resume_all();
       absorb(child_.wait());
+      // waitpid prefers the same thread each time, which would starve the others.
+      while (const auto change = threads_.size() > 1 ? child_.poll() : std::nullopt)
+        absorb(*change);
       continue;
     }
     const Event event = events_.front();
@@ -84,14 +92,16 @@ void Tracee::pass_breakpoints() {
     const auto waiting = std::ranges::find_if(threads_, at_breakpoint);
     if (!events_.empty() || waiting == threads_.end()) return;
     waiting->second.at_breakpoint = false;
-    step(waiting->first);
+    const pid_t id = waiting->first;
+    const bool is_stepping = waiting->second.pace == Pace::one_step;
+    if (step(id) && is_stepping) events_.push_back({.kind = Event::Kind::stepped, .thread = id});
   }
 }
 
 void Tracee::resume_all() {
   for (auto& [id, thread] : threads_) {
     if (thread.state == State::stopped) {
-      ptrace(PTRACE_CONT, id, nullptr, long{std::exchange(thread.signal, 0)});
+      ptrace(request_for(thread.pace), id, nullptr, long{std::exchange(thread.signal, 0)});
     } else if (thread.state == State::suspended) {
       ptrace(PTRACE_LISTEN, id, nullptr, nullptr);
     } else {
@@ -148,6 +158,17 @@ bool Tracee::step(pid_t id) {
   memory_.set_armed(before->rip, true);
   ptrace(PTRACE_SETSIGMASK, id, sizeof blocked, &blocked);
   return stepped;
+}
+
+void Tracee::set_pace(pid_t thread, Pace pace) {
+  if (const auto known = threads_.find(thread); known != threads_.end()) known->second.pace = pace;
+}
+
+void Tracee::set_registers(pid_t thread, const user_regs_struct& registers, bool skips_breakpoint) {
+  const auto known = threads_.find(thread);
+  if (known == threads_.end()) return;
+  write_registers(thread, registers);
+  known->second.at_breakpoint = skips_breakpoint && memory_.has_breakpoint(registers.rip);
 }
 
 std::optional<std::uint64_t> Tracee::call(pid_t thread, std::uint64_t function) {
@@ -218,8 +239,14 @@ void Tracee::absorb(ChildWatch::Change change) {
 }
 
 void Tracee::absorb_signal(pid_t id, Thread& thread, int signal) {
+  const auto report = [&](Event::Kind kind) { events_.push_back({.kind = kind, .thread = id}); };
+  if (signal == system_call_stop) return report(Event::Kind::system_call);
   const siginfo_t details = read_signal(id);
   if (details.si_signo == 0) return;
+  const bool is_stepping = thread.pace == Pace::one_step;
+  if (is_stepping && signal == SIGTRAP && details.si_code == TRAP_TRACE) {
+    return report(Event::Kind::stepped);
+  }
   if (signal == SIGTRAP && details.si_code == SI_KERNEL) {
     std::optional<user_regs_struct> registers = read_registers(id);
     if (registers && memory_.has_breakpoint(--registers->rip)) {
@@ -233,6 +260,8 @@ void Tracee::absorb_signal(pid_t id, Thread& thread, int signal) {
   thread.signal = signal;
   if (!thread.is_guest && would_be_fatal(id, signal)) {
     events_.push_back({.kind = Event::Kind::fatal_signal, .thread = id, .signal = details});
+  } else if (is_stepping && (read_signal_state(id).caught & signal_set(signal)) != 0) {
+    report(Event::Kind::caught_signal);
   }
 }
 
@@ -248,7 +277,8 @@ void Tracee::absorb_birth(pid_t parent, bool is_vfork) {
   }
   Thread& creator = threads_.at(parent);
   if ((flags & CLONE_THREAD) != 0) {
-    threads_[id] = {.state = State::stopped, .is_guest = creator.is_guest};
+    const Pace pace = creator.pace == Pace::free ? Pace::free : Pace::system_calls;
+    threads_[id] = {.state = State::stopped, .pace = pace, .is_guest = creator.is_guest};
     return;
   }
   has_started_processes_ = true;
@@ -281,6 +311,9 @@ void Tracee::drop(pid_t id) {
   const auto dropped = threads_.extract(id);
   if (dropped.empty()) return;
   std::erase_if(events_, [id](const Event& event) { return event.thread == id; });
+  if (dropped.mapped().pace != Pace::free) {
+    events_.push_back({.kind = Event::Kind::thread_ended, .thread = id});
+  }
   const auto parent = threads_.find(dropped.mapped().holds);
   if (parent != threads_.end()) parent->second.state = State::stopped;
 }

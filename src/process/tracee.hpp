@@ -20,12 +20,22 @@
 
 namespace cairn::process {
 
+// How far a thread runs before we hear of it. A thread at any pace but `free` is watched: its end
+// is an event, and the threads that it starts stop at system calls.
+enum class Pace : std::uint8_t { free, system_calls, one_step };
+
 struct Event {
   enum class Kind : std::uint8_t {
     executed,      // A new program is about to run its first instruction; breakpoints are gone.
     breakpoint,    // The thread is about to run the instruction at `address`.
     fatal_signal,  // `signal` will end the program if it runs on.
     ended,         // With `status`, as from waitpid(2).
+
+    // Only of a watched thread.
+    system_call,    // It is entering or leaving one.
+    stepped,        // It has run one instruction.
+    caught_signal,  // It has not run its one instruction, and is about to enter a handler instead.
+    thread_ended,
   };
 
   Kind kind;
@@ -47,6 +57,12 @@ class Tracee {
   // Asks the threads to stop, without waiting for them.
   void ask_all_to_stop();
   void stop_all();
+
+  // How a stopped thread goes on, from now on.
+  void set_pace(pid_t thread, Pace pace);
+
+  // Moves a stopped thread. With `skips_breakpoint`, one at its new address is not reported.
+  void set_registers(pid_t thread, const user_regs_struct& registers, bool skips_breakpoint);
 
   // Calls a function of no arguments in `thread`, and puts its registers back. The thread must be
   // at a function's entry, where no vector register is live. Empty when it does not return soon.
@@ -71,6 +87,7 @@ class Tracee {
 
   struct Thread {
     State state = State::running;
+    Pace pace = Pace::free;
     int signal = 0;              // To deliver when it resumes.
     bool at_breakpoint = false;  // Which has been reported, and must be stepped over.
     bool is_guest = false;       // Another process in the same memory, whose events are not ours.

@@ -1,8 +1,4 @@
 // Keeps breakpoints on a named place while the program loads libraries and executes programs.
-//
-// The dynamic loader calls an empty function, _dl_debug_state, before and after each change to its
-// list of libraries, and before any of their constructors run (<link.h>). A breakpoint there is
-// the moment to look at the mappings again.
 #pragma once
 
 #include <cstdint>
@@ -11,6 +7,7 @@
 #include <set>
 #include <vector>
 
+#include "process/loader_watch.hpp"
 #include "process/modules.hpp"
 #include "process/tracee.hpp"
 #include "process/where.hpp"
@@ -21,7 +18,7 @@ class Tripwire {
  public:
   // The arguments must outlive it.
   Tripwire(const Where& where, Tracee& tracee, Modules& modules)
-      : where_(where), tracee_(tracee), modules_(modules) {}
+      : where_(where), tracee_(tracee), modules_(modules), watch_(tracee, modules) {}
 
   // Takes every `executed` and `breakpoint` event. Returns the place when the event is a hit.
   std::optional<symbols::Place> notice(const Event& event);
@@ -33,10 +30,8 @@ class Tripwire {
   bool is_hopeless() const { return is_hopeless_; }
 
  private:
-  void start_program(pid_t thread);
+  void start_program();
   void follow_loader(pid_t thread);
-  bool loader_is_settled();
-  void update_modules(pid_t thread);
   void search_new_modules();
   void search(const LoadedModule& loaded, symbols::Search depth);
   void follow_resolver(pid_t thread, std::uint64_t resolver);
@@ -46,13 +41,9 @@ class Tripwire {
   Tracee& tracee_;
   Modules& modules_;
 
-  const LoadedModule* program_ = nullptr;
-  const LoadedModule* loader_ = nullptr;  // Null for a static program.
-  std::uint64_t loader_hook_ = 0;
-  std::uint64_t loader_state_ = 0;  // The address of `_r_debug`.
-  bool is_starting_ = false;        // The libraries that the program was linked to are to come.
+  LoaderWatch watch_;
+  bool is_starting_ = false;  // The libraries that the program was linked to are to come.
 
-  std::vector<const LoadedModule*> mapped_;
   std::set<const LoadedModule*> searched_;
   std::map<std::uint64_t, symbols::Place> places_;  // By run-time address.
   bool was_found_ = false;
