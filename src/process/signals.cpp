@@ -1,9 +1,5 @@
 #include "process/signals.hpp"
 
-#include <array>
-#include <cstring>
-
-#include "base/failure.hpp"
 #include "process/proc.hpp"
 
 namespace cairn::process {
@@ -13,72 +9,13 @@ namespace {
 constexpr SignalSet harmless =
     signal_set(SIGCHLD, SIGURG, SIGWINCH, SIGCONT, SIGSTOP, SIGTSTP, SIGTTIN, SIGTTOU);
 
-// Linux maps nothing below this, so such an address is null plus a member's offset.
-constexpr std::uint64_t null_area = 0x10000;
-
-// How far below the stack pointer a call, the red zone or a signal's frame may reach.
-constexpr std::uint64_t reach = 0x10000;
-
-struct Cause {
-  int signal;
-  int code;  // si_code (sigaction(2)), or `any_code`.
-  std::string_view text;
-  bool has_address = false;  // si_addr completes the text.
-};
-
-constexpr int any_code = 0;
-
-constexpr auto causes = std::to_array<Cause>({
-    {SIGSEGV, SEGV_MAPERR, "access to unmapped memory at", true},
-    {SIGSEGV, SEGV_ACCERR, "access to read-only or protected memory at", true},
-    {SIGSEGV, SI_KERNEL, "a wild pointer or return address, or misaligned vector data"},
-    {SIGBUS, BUS_ADRERR, "access past the end of a mapped file at", true},
-    {SIGBUS, BUS_ADRALN, "a misaligned access"},
-    {SIGBUS, SI_KERNEL, "a wild stack or frame pointer"},
-    {SIGFPE, FPE_INTDIV, "integer division by zero, or of the least integer by -1"},
-    {SIGFPE, FPE_FLTDIV, "floating-point division by zero"},
-    {SIGFPE, FPE_FLTOVF, "floating-point overflow"},
-    {SIGFPE, FPE_FLTUND, "floating-point underflow"},
-    {SIGFPE, FPE_FLTINV, "an invalid floating-point operation"},
-    {SIGILL, ILL_ILLOPN, "an illegal instruction, or a trap that the compiler put there"},
-    {SIGTRAP, SI_KERNEL, "a breakpoint instruction in the program"},
-    {SIGABRT, any_code, "the program called abort"},
-    {SIGPIPE, any_code, "a write to a pipe or socket that no one reads"},
-});
-
-bool is_overflow(const siginfo_t& signal, const Scene& scene) {
-  if (scene.stack.empty() || scene.stack_pointer >= scene.stack.begin + reach) return false;
-  // The kernel names no address when it finds no room for a handler's frame.
-  if (signal.si_code == SI_KERNEL) return scene.stack_pointer < scene.stack.begin + 0x1000;
-  const auto address = reinterpret_cast<std::uint64_t>(signal.si_addr);
-  return address < scene.stack.begin && address + reach >= scene.stack_pointer;
-}
-
-// The faults that have a commoner name than their si_code's. Empty for the others.
-std::string explain_segmentation_fault(const siginfo_t& signal, const Scene& scene) {
-  if (is_overflow(signal, scene)) {
-    if (scene.stack_pointer + reach < scene.stack.begin) {
-      return concatenate("stack overflow: the frames need ",
-                         (scene.stack.end - scene.stack_pointer) / 1024, " KB, more than there is");
-    }
-    return concatenate("stack overflow: ", scene.depth, " calls fill its ",
-                       scene.stack.size() / 1024, " KB");
-  }
-  if (signal.si_code == SI_KERNEL) return {};
-  const auto address = reinterpret_cast<std::uint64_t>(signal.si_addr);
-  if (address == scene.pc) {
-    if (address == 0) return "a call or jump through a null pointer";
-    return concatenate("a call, jump or return to 0x", Hex{address}, ", which is not code");
-  }
-  if (address >= null_area) return {};
-  return concatenate("access through a null pointer, at address 0x", Hex{address});
-}
-
 }  // namespace
 
 std::string signal_name(int signal) {
-  const char* name = sigabbrev_np(signal);
-  return name != nullptr ? concatenate("SIG", name) : concatenate("signal ", signal);
+  Arena arena;
+  Text text(arena);
+  symbols::append_signal_name(text, signal);
+  return std::string(text.view());
 }
 
 bool would_be_fatal(pid_t thread, int signal) {
@@ -88,22 +25,10 @@ bool would_be_fatal(pid_t thread, int signal) {
 }
 
 std::string explain_signal(const siginfo_t& signal, const Scene& scene) {
-  const bool was_sent =
-      signal.si_code == SI_USER || signal.si_code == SI_TKILL || signal.si_code == SI_QUEUE;
-  if (was_sent && signal.si_pid != scene.process) {
-    return concatenate("sent by process ", signal.si_pid);
-  }
-  if (signal.si_signo == SIGSEGV && signal.si_code > 0) {
-    std::string common = explain_segmentation_fault(signal, scene);
-    if (!common.empty()) return common;
-  }
-  for (const Cause& cause : causes) {
-    if (cause.signal != signal.si_signo) continue;
-    if (cause.code != any_code && cause.code != signal.si_code) continue;
-    if (!cause.has_address) return std::string(cause.text);
-    return concatenate(cause.text, " 0x", Hex{reinterpret_cast<std::uint64_t>(signal.si_addr)});
-  }
-  return was_sent ? "raised by the program itself" : strsignal(signal.si_signo);
+  Arena arena;
+  Text text(arena);
+  symbols::append_cause(text, signal, scene);
+  return std::string(text.view());
 }
 
 }  // namespace cairn::process
