@@ -61,9 +61,11 @@ struct Type {
   std::vector<Member> members = {};
   std::vector<Enumerator> enumerators = {};
 
-  // It has a constructor, destructor, base, virtual function or member that is not public. Only
-  // Microsoft's conventions ask, so only libclang says, and trace files leave it out.
+  // Only other machines' conventions ask these, so only libclang says, and trace files leave them
+  // out. The first: it has a constructor, destructor, base, virtual function or private member.
   bool is_more_than_data = false;
+  std::uint32_t member_alignment = 0;    // The largest of its members', where that is known.
+  std::uint32_t required_alignment = 0;  // What an attribute on it, or on a member, asks for.
 };
 
 using Types = std::vector<Type>;
