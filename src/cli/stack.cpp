@@ -11,6 +11,7 @@
 #include "cli/command.hpp"
 #include "cli/files.hpp"
 #include "process/run_to_stop.hpp"
+#include "report/locals.hpp"
 #include "report/output.hpp"
 
 namespace cairn::cli {
@@ -21,6 +22,7 @@ using Reason = process::Stop::Reason;
 struct Options {
   std::string at;
   std::optional<std::uint64_t> hit;
+  bool locals = false;
   bool json = false;
   std::string output;
   ProgramWords program;
@@ -66,7 +68,8 @@ int run_stack(const Options& options) try {
   launch.arguments.insert(launch.arguments.begin(), program.name);
 
   process::Modules modules;
-  const process::Stop stop = process::run_to_stop(launch, goal, modules);
+  const process::Stop stop =
+      process::run_to_stop(launch, goal, modules, options.locals ? report::add_locals : nullptr);
   if (stop.miss && stop.reason == Reason::exit) throw Failure(*stop.miss);
 
   // With no stack to show, stdout stays the program's alone.
@@ -91,12 +94,15 @@ Command stack_command() {
       .examples =
           "  cairn stack --at print_result examples/factorial.cpp\n"
           "  cairn stack --at parser.c:120 --hit 3 ./server -- --port 8080\n"
+          "  cairn stack --locals crashes.c\n"
           "  cairn stack --json -o crash.json ./crashes\n",
       .options =
           {
               {"--at", "WHERE", "Stop at a function or FILE:LINE, not at a fatal signal",
                &options->at},
               {"--hit", "N", "Stop the Nth time that WHERE is reached", &options->hit},
+              {"--locals", "", "Show each frame's parameters and local variables",
+               &options->locals},
               {"--json", "", "Print JSON, with every frame", &options->json},
               {"-o,--output", "FILE", "Write the stack to FILE", &options->output},
               {"--cflags", "FLAGS", "Add to the compiler's -g -O0 -no-pie",

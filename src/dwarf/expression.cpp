@@ -15,8 +15,9 @@ enum class Expression::Operation : std::uint8_t {
   lit0 = 0x30, reg0 = 0x50, breg0 = 0x70,  // Each is the first of 32.
   regx = 0x90, fbreg, bregx, piece, deref_size,
   nop = 0x96, call_frame_cfa = 0x9c, bit_piece, implicit_value, stack_value,
-  addrx = 0xa1, constx, entry_value,
-  gnu_uninit = 0xf0, gnu_entry_value = 0xf3, gnu_addr_index = 0xfb, gnu_const_index,
+  implicit_pointer = 0xa0, addrx, constx, entry_value,
+  gnu_uninit = 0xf0, gnu_implicit_pointer = 0xf2, gnu_entry_value,
+  gnu_addr_index = 0xfb, gnu_const_index,
   // clang-format on
 };
 
@@ -178,10 +179,7 @@ bool Expression::run_context(Operation operation) {
     case deref: push_from_memory(context_->address_size); break;
     case deref_size: push_from_memory(cursor_.u8()); break;
     case entry_value:
-    case gnu_entry_value:  // What a register held when the function was entered is long gone.
-      cursor_.skip(cursor_.uleb());
-      push_sum({}, 0);
-      break;
+    case gnu_entry_value: push_entry_value(); break;
     default: return false;
   }
   return true;
@@ -196,6 +194,11 @@ bool Expression::run_location(Operation operation) {
   switch (operation) {
     case regx: piece_ = {.kind = Piece::Kind::in_register, .number = cursor_.uleb()}; break;
     case stack_value: piece_ = {.kind = Piece::Kind::value, .number = pop()}; break;
+    case implicit_pointer:
+    case gnu_implicit_pointer:  // It points to a variable that has no address.
+      cursor_.skip(context_->offset_size);
+      cursor_.sleb();
+      break;
     case implicit_value:
       piece_ = {.kind = Piece::Kind::bytes, .bytes = cursor_.bytes(cursor_.uleb())};
       break;
@@ -237,6 +240,16 @@ void Expression::push_sum(std::optional<std::uint64_t> base, std::int64_t offset
 void Expression::push_register(std::uint64_t number) {
   const Registers* registers = context_->registers;
   push_sum(registers != nullptr ? registers->get(number) : std::nullopt, cursor_.sleb());
+}
+
+// The operand is an expression of its own, which compilers only ever make of one register.
+void Expression::push_entry_value() {
+  Cursor operand = cursor_.split(cursor_.uleb());
+  const auto operation = static_cast<Operation>(operand.u8());
+  std::optional<std::uint64_t> number = number_in(Operation::reg0, operation);
+  if (operation == Operation::regx) number = operand.uleb();
+  const bool can_ask = number && operand.at_end() && context_->entry_values != nullptr;
+  push_sum(can_ask ? context_->entry_values->at_entry(*number) : std::nullopt, 0);
 }
 
 void Expression::push_from_memory(std::uint64_t size) {

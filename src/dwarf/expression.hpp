@@ -18,6 +18,16 @@
 
 namespace cairn::dwarf {
 
+// What the registers held when a frame's function was entered. Optimised code describes an argument
+// that way once its register has been reused.
+class EntryValues {
+ public:
+  virtual std::optional<std::uint64_t> at_entry(std::uint64_t register_number) = 0;
+
+ protected:
+  ~EntryValues() = default;
+};
+
 // What an expression may ask about. A piece that needs something absent is `unavailable`.
 struct ExpressionContext {
   Memory* memory = nullptr;
@@ -27,6 +37,8 @@ struct ExpressionContext {
   std::optional<std::uint64_t> cfa = {};
   std::optional<std::uint64_t> frame_base = {};
   Bytes addresses = {};  // .debug_addr, from the unit's base on.
+  std::uint8_t offset_size = 4;
+  EntryValues* entry_values = nullptr;
 };
 
 struct Piece {
@@ -77,6 +89,7 @@ class Expression {
                                        std::uint64_t right) const;
   void push_sum(std::optional<std::uint64_t> base, std::int64_t offset);
   void push_register(std::uint64_t number);
+  void push_entry_value();
   void push_from_memory(std::uint64_t size);
   std::optional<std::uint64_t> indexed_address();
   void jump(bool taken);

@@ -20,6 +20,8 @@ constexpr auto named_sections = std::to_array<NamedSection>({
     {".debug_aranges", &Sections::aranges},
     {".debug_line", &Sections::line},
     {".debug_line_str", &Sections::line_str},
+    {".debug_loc", &Sections::loc},
+    {".debug_loclists", &Sections::loclists},
     {".debug_ranges", &Sections::ranges},
     {".debug_rnglists", &Sections::rnglists},
     {".debug_str", &Sections::str},

@@ -24,6 +24,8 @@ struct Sections {
   object::SectionData info;
   object::SectionData line;
   object::SectionData line_str;
+  object::SectionData loc;
+  object::SectionData loclists;
   object::SectionData ranges;
   object::SectionData rnglists;
   object::SectionData str;

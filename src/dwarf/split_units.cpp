@@ -58,6 +58,7 @@ class PackageIndex {
     switch (code) {
       case 1: return &Sections::info;
       case 3: return &Sections::abbrev;
+      case 5: return version_ >= 5 ? &Sections::loclists : &Sections::loc;
       case 6: return &Sections::str_offsets;
       case 8: return version_ >= 5 ? &Sections::rnglists : nullptr;
       default: return nullptr;

@@ -20,11 +20,11 @@ struct Capture {
 class Runner {
  public:
   Runner(const Launch& launch, const std::optional<Goal>& goal, Modules& modules)
-      : goal_(goal), tracee_(launch), taker_(launch, tracee_, modules) {
+      : goal_(goal), modules_(modules), tracee_(launch), taker_(launch, tracee_, modules) {
     if (goal) tripwire_.emplace(goal->where, tracee_, modules);
   }
 
-  Capture run() && {
+  Capture run(Inspect inspect) && {
     try {
       while (!stops_at(tracee_.run())) {
       }
@@ -33,6 +33,10 @@ class Runner {
       capture_.stop = taker_.at_interrupt(SIGINT);
     }
     capture_.stacks = std::move(taker_.stacks);
+    if (inspect != nullptr) {
+      capture_.stop.stacks = resolve_stacks(capture_.stacks);
+      inspect(capture_.stop.stacks, capture_.stacks, modules_, tracee_.memory());
+    }
     capture_.found_place = tripwire_ && tripwire_->was_found();
     capture_.started_processes = tracee_.has_started_processes();
     return std::move(capture_);
@@ -55,6 +59,7 @@ class Runner {
   }
 
   const std::optional<Goal>& goal_;
+  Modules& modules_;
   Tracee tracee_;
   StackTaker taker_;
   std::optional<Tripwire> tripwire_;
@@ -79,12 +84,13 @@ std::string explain_miss(const Goal& goal, const Capture& capture, const Modules
 
 }  // namespace
 
-Stop run_to_stop(const Launch& launch, const std::optional<Goal>& goal, Modules& modules) {
-  Capture capture = Runner(launch, goal, modules).run();
+Stop run_to_stop(const Launch& launch, const std::optional<Goal>& goal, Modules& modules,
+                 Inspect inspect) {
+  Capture capture = Runner(launch, goal, modules).run(inspect);
   if (goal && capture.stop.reason != Stop::Reason::place) {
     capture.stop.miss = explain_miss(*goal, capture, modules);
   }
-  capture.stop.stacks = resolve_stacks(capture.stacks);
+  if (inspect == nullptr) capture.stop.stacks = resolve_stacks(capture.stacks);
   return std::move(capture.stop);
 }
 

@@ -35,8 +35,13 @@ struct Stop {
   std::optional<std::string> miss;
 };
 
+// Adds to the stacks what only the stopped program's memory can tell.
+using Inspect = void (*)(Stacks& stacks, const std::vector<WalkedStack>& walked, Modules& modules,
+                         Memory& memory);
+
 // The program is gone when this returns. The stacks' text lives as long as `modules`. Throws
 // Interrupted when Cairn is told to end, though for Ctrl-C it first shows where the program was.
-Stop run_to_stop(const Launch& launch, const std::optional<Goal>& goal, Modules& modules);
+Stop run_to_stop(const Launch& launch, const std::optional<Goal>& goal, Modules& modules,
+                 Inspect inspect = nullptr);
 
 }  // namespace cairn::process

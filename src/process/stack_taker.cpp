@@ -1,5 +1,7 @@
 #include "process/stack_taker.hpp"
 
+#include <sys/ptrace.h>
+
 #include "base/path.hpp"
 #include "process/proc.hpp"
 #include "process/signals.hpp"
@@ -65,6 +67,10 @@ void StackTaker::walk(pid_t thread, const user_regs_struct& registers) {
       walk_stack(unwind::x86_64, unwind::Frame::from_kernel(unwind::x86_64, bytes), modules_,
                  tracee_.memory()));
   stack.thread = thread;
+  stack.floating_registers.resize(sizeof(user_fpregs_struct));
+  if (ptrace(PTRACE_GETFPREGS, thread, nullptr, stack.floating_registers.data()) != 0) {
+    stack.floating_registers.clear();
+  }
   // The kernel names threads after the path that was executed, for compiled sources a number.
   stack.name = thread_name(thread);
   if (stack.name == base_name(launch_.path)) stack.name = base_name(launch_.arguments.front());

@@ -158,7 +158,7 @@ WalkedStack walk_stack(const unwind::Machine& machine, const unwind::Frame& inne
                        Modules& modules, Memory& memory) {
   StoppedSpace space(modules, memory);
   unwind::Walk walk(machine, space, innermost);
-  WalkedStack stack;
+  WalkedStack stack{.machine = &machine, .innermost = innermost};
   do {
     if (stack.frames.size() == most_frames) {
       stack.stop = unwind::Stop::too_deep;
@@ -174,6 +174,14 @@ WalkedStack walk_stack(const unwind::Machine& machine, const unwind::Frame& inne
   if (stack.stop != unwind::Stop::too_deep) stack.stop = walk.stop();
   stack.outermost_stack_pointer = walk.frame().registers.get(machine.stack_pointer).value_or(0);
   return stack;
+}
+
+void revisit_stack(const WalkedStack& stack, Modules& modules, Memory& memory,
+                   const std::function<bool(unwind::Walk&)>& visit) {
+  StoppedSpace space(modules, memory);
+  unwind::Walk walk(*stack.machine, space, stack.innermost);
+  while (visit(walk) && walk.step()) {
+  }
 }
 
 Stacks resolve_stacks(const std::vector<WalkedStack>& walked) {

@@ -6,6 +6,8 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <functional>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -30,10 +32,31 @@ struct WalkedStack {
   unwind::Stop stop = unwind::Stop::outermost;
   std::uint64_t outermost_stack_pointer = 0;
   symbols::Place place;  // When the thread is at a breakpoint.
+
+  // What it takes to read variables: where the walk began, and the thread's NT_PRFPREG registers.
+  const unwind::Machine* machine = nullptr;
+  unwind::Frame innermost;
+  std::vector<std::uint8_t> floating_registers;
 };
 
 WalkedStack walk_stack(const unwind::Machine& machine, const unwind::Frame& innermost,
                        Modules& modules, Memory& memory);
+
+// Walks it again, with each frame's registers, until `visit` returns false.
+void revisit_stack(const WalkedStack& stack, Modules& modules, Memory& memory,
+                   const std::function<bool(unwind::Walk&)>& visit);
+
+// A parameter or local variable, as text.
+struct Local {
+  enum class State : std::uint8_t { known, not_set, optimised_out };
+
+  std::string_view name;
+  std::string type;
+  bool is_parameter = false;
+  State state = State::known;
+  std::string value;
+  std::optional<std::uint64_t> address;
+};
 
 // Its text lives as long as the Modules that the stack was walked in.
 struct ThreadStack {
@@ -41,6 +64,9 @@ struct ThreadStack {
   std::string name;
   std::vector<Frame> frames;    // Innermost first, inlined calls too, up to `main`.
   std::string_view ends_early;  // Why frames are missing. Empty when none are.
+
+  // By the frame's number, when they were asked for and its function has debug information.
+  std::map<std::size_t, std::vector<Local>> locals = {};
 };
 
 struct Stacks {

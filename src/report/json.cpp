@@ -18,19 +18,24 @@ Text& operator<<(Text& json, JsonAddress address) {
   return json << "\"0x" << Hex{address.value} << '"';
 }
 
+void append_json_members(Text& json, const Frame& frame) {
+  json << R"("address":)" << JsonAddress{frame.address};
+  json << R"(,"function":)" << JsonString{frame.function};
+  json << R"(,"signature":)" << JsonString{frame.signature};
+  json << R"(,"symbol":)" << JsonString{frame.symbol};
+  json << R"(,"file":)" << JsonString{frame.file};
+  json << R"(,"line":)" << frame.line << R"(,"column":)" << frame.column;
+  json << R"(,"inlined":)" << (frame.inlined ? "true" : "false");
+  json << R"(,"module":)" << JsonString{frame.module};
+  json << R"(,"file_address":)" << JsonAddress{frame.file_address};
+}
+
 void append_json(Text& json, std::span<const Frame> frames) {
   json << '[';
   for (const Frame& frame : frames) {
     if (&frame != frames.data()) json << ',';
-    json << R"({"address":)" << JsonAddress{frame.address};
-    json << R"(,"function":)" << JsonString{frame.function};
-    json << R"(,"signature":)" << JsonString{frame.signature};
-    json << R"(,"symbol":)" << JsonString{frame.symbol};
-    json << R"(,"file":)" << JsonString{frame.file};
-    json << R"(,"line":)" << frame.line << R"(,"column":)" << frame.column;
-    json << R"(,"inlined":)" << (frame.inlined ? "true" : "false");
-    json << R"(,"module":)" << JsonString{frame.module};
-    json << R"(,"file_address":)" << JsonAddress{frame.file_address} << '}';
+    append_json_members(json << '{', frame);
+    json << '}';
   }
   json << ']';
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cairn/frame.hpp>
+
 #include <span>
 #include <string_view>
 
@@ -21,6 +22,9 @@ struct JsonAddress {
 
 Text& operator<<(Text& json, JsonString string);
 Text& operator<<(Text& json, JsonAddress address);
+
+// The members of a frame's object, without its braces.
+void append_json_members(Text& json, const Frame& frame);
 
 // An array of frame objects.
 void append_json(Text& json, std::span<const Frame> frames);

@@ -3,6 +3,7 @@
 #include "base/failure.hpp"
 #include "process/signals.hpp"
 #include "report/json.hpp"
+#include "report/locals.hpp"
 
 namespace cairn::report {
 namespace {
@@ -45,7 +46,10 @@ void append_stacks(Text& text, std::string_view headline, const process::Stacks&
       text << '\n' << bold << "Thread " << thread.id << plain;
       text << " (" << Printable{thread.name} << ")\n";
     }
-    symbols::append_stack(text, thread.frames, style, arena);
+    const std::vector<std::string_view> details = lines_of_locals(thread, style.colour, arena);
+    symbols::StackStyle detailed = style;
+    detailed.details = details;
+    symbols::append_stack(text, thread.frames, detailed, arena);
     if (!thread.ends_early.empty()) text << "The stack ends early: " << thread.ends_early << '\n';
   }
 }
@@ -59,9 +63,15 @@ void append_json(Text& json, const process::Stop& stop) {
   for (const process::ThreadStack& thread : stop.stacks.threads) {
     if (&thread != stop.stacks.threads.data()) json << ',';
     json << R"({"id":)" << thread.id << R"(,"name":)" << JsonString{thread.name};
-    json << R"(,"ends_early":)" << JsonString{thread.ends_early} << R"(,"frames":)";
-    append_json(json, thread.frames);
-    json << '}';
+    json << R"(,"ends_early":)" << JsonString{thread.ends_early} << R"(,"frames":[)";
+    for (std::size_t index = 0; index < thread.frames.size(); ++index) {
+      append_json_members(json << (index > 0 ? ",{" : "{"), thread.frames[index]);
+      if (const auto found = thread.locals.find(index); found != thread.locals.end()) {
+        append_json(json << R"(,"locals":)", found->second);
+      }
+      json << '}';
+    }
+    json << "]}";
   }
   json << "]}\n";
 }

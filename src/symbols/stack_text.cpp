@@ -23,6 +23,7 @@ namespace {
 constexpr std::size_t least_frames_to_hide = 3;
 constexpr std::size_t periods_to_try = 64;
 constexpr std::size_t longest_irregular_stretch = 200;  // In frames shown.
+constexpr std::size_t longest_detailed_stack = 50;
 constexpr std::size_t longest_source_line = 120;
 
 // SGR sequences (ECMA-48, 8.3.117).
@@ -60,6 +61,10 @@ std::string_view trimmed_line(std::string_view source, std::uint32_t number) {
   return line.substr(std::min(line.find_first_not_of(space), line.size()));
 }
 
+bool is_folded(std::span<const Frame> frames, const StackStyle& style) {
+  return style.details.empty() || frames.size() > longest_detailed_stack;
+}
+
 // `period` frames that occur `count` times in a row.
 struct Cycle {
   std::size_t period = 1;
@@ -75,7 +80,7 @@ class StackWriter {
         frames_(frames),
         style_(style),
         arena_(arena),
-        links_(arena.array<Link>(frames.size())),
+        links_(arena.array<Link>(is_folded(frames, style) ? frames.size() : 0)),
         sources_(arena),
         number_width_(decimal_width(frames.size() - 1)) {
     IntegerMap<std::size_t> latest(arena);
@@ -119,7 +124,7 @@ class StackWriter {
     bool seen;         // An inner call has the same address.
   };
 
-  // Without memory for the links, nothing is folded.
+  // Without the links, nothing is folded.
   std::size_t next_like(std::size_t index) const { return links_.empty() ? 0 : links_[index].next; }
   bool is_seen(std::size_t index) const { return !links_.empty() && links_[index].seen; }
 
@@ -177,6 +182,15 @@ class StackWriter {
     write_place(frame);
     text_ << '\n';
     if (style_.source && frame.line != 0) write_source(frame);
+    if (index < style_.details.size()) write_details(style_.details[index]);
+  }
+
+  void write_details(std::string_view lines) {
+    while (!lines.empty()) {
+      const std::size_t length = std::min(lines.find('\n'), lines.size() - 1) + 1;
+      text_.repeat(' ', number_width_ + address_width_ + 7) << lines.substr(0, length);
+      lines.remove_prefix(length);
+    }
   }
 
   void write_place(const Frame& frame) {

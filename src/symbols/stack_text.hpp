@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cairn/frame.hpp>
+
 #include <span>
 #include <string_view>
 
@@ -13,6 +14,10 @@ struct StackStyle {
   bool colour = false;
   bool source = false;      // Show each frame's line of source, when its file can be read.
   std::string_view folder;  // Paths inside this folder are shown relative to it.
+
+  // Whole lines to go under each frame, or none at all. They tell one round of a recursion from
+  // the next, so a short stack that has them is not folded.
+  std::span<const std::string_view> details = {};
 };
 
 // `frames` without those outside `main`: the C library's start-up code, which no one asked about.

@@ -16,6 +16,7 @@
 #include "base/memory.hpp"
 #include "base/registers.hpp"
 #include "dwarf/debug_info.hpp"
+#include "dwarf/expression.hpp"
 #include "trace/events.hpp"
 
 namespace cairn::trace {
@@ -27,7 +28,8 @@ struct Declared {
   abi::TypeId type = abi::void_type;
   std::string_view file;
   std::uint32_t line = 0;
-  std::uint64_t owner = 0;  // The `dwarf::Call::offset` of its function or inlined call, or 0.
+  std::uint64_t owner = 0;    // The `dwarf::Call::offset` of its function or inlined call, or 0.
+  bool is_optimised = false;  // Its function is, so code may not run in the order of its lines.
 };
 
 // One frame of a stopped thread.
@@ -38,6 +40,7 @@ struct FrameState {
   std::uint64_t file_address = 0;               // In a caller, `CodeAddress::for_lookup()`.
   std::uint64_t bias = 0;
   std::optional<std::uint64_t> cfa = {};
+  dwarf::EntryValues* entry_values = nullptr;  // May be null.
 };
 
 struct Located {
@@ -69,6 +72,11 @@ class Variables {
 
   // `variable` must be one of this object's. A global needs only `memory` and `bias`.
   Located locate(const Declared& variable, const FrameState& frame);
+
+  // What `function`, stopped in `caller` at a call, says that it put in a register for `callee`.
+  // Nothing unless that call led straight to `callee`, with no tail call in between.
+  std::optional<std::uint64_t> passed_to(const dwarf::Entry& callee, abi::Register number,
+                                         const dwarf::Entry& function, const FrameState& caller);
 
  private:
   class Reader;
