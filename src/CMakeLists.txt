@@ -37,6 +37,7 @@ cairn_folder(trace USES cairn_abi ${CAIRN_ZSTD_LIBRARY})
 cairn_folder(isa USES cairn_base ${CAIRN_ZYDIS_LIBRARY})
 cairn_folder(flow USES cairn_isa cairn_process)
 cairn_folder(report USES cairn_flow cairn_trace nlohmann_json::nlohmann_json Threads::Threads)
+include(${PROJECT_SOURCE_DIR}/cmake/Viewer.cmake)
 include(${PROJECT_SOURCE_DIR}/cmake/Demanglers.cmake)
 
 file(GLOB command_sources CONFIGURE_DEPENDS cli/*.cpp)

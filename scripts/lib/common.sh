@@ -55,6 +55,18 @@ install_packages() {
     die "could not install ${missing[*]}"
 }
 
+# The page's checkers and its tests' driver come from npm, as viewer/package-lock.json pins them.
+# Node is not in a list, as Debian's npm conflicts with one from anywhere else.
+install_viewer_tools() {
+  local stamp=viewer/node_modules/.installed
+  command -v npm >/dev/null || install_packages node
+  ! cmp -s viewer/package-lock.json "$stamp" || return 0
+  say "installing the viewer's tools"
+  (cd viewer && npm ci --ignore-scripts --no-audit --no-fund --loglevel=error >/dev/null) ||
+    die "could not install the viewer's tools"
+  cp viewer/package-lock.json "$stamp"
+}
+
 # A build folder that was copied or moved with its checkout still points at the old sources.
 is_configured() {
   [[ -f build/$1/build.ninja ]] &&

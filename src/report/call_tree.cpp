@@ -5,24 +5,12 @@
 #include <vector>
 
 #include "base/failure.hpp"
-#include "base/path.hpp"
-#include "trace/values.hpp"
+#include "trace/call_text.hpp"
 
 namespace cairn::report {
 namespace {
 
 using trace::Arrival;
-
-// Each line of `text`, made safe for a terminal, after `margin`.
-std::string indented(std::string_view text, std::string_view margin) {
-  std::string lines;
-  while (!text.empty()) {
-    const std::size_t size = std::min(text.find('\n'), text.size());
-    lines += concatenate(margin, Printable{text.substr(0, size)}, '\n');
-    text.remove_prefix(std::min(size + 1, text.size()));
-  }
-  return lines;
-}
 
 class TreePrinter {
  public:
@@ -31,20 +19,22 @@ class TreePrinter {
         catalog_(&reader.catalog()),
         output_(&output),
         style_(style),
-        colour_(output.wants_colour()) {
+        colour_(output.wants_colour()),
+        call_sites_(*catalog_) {
     for (const trace::Function& function : catalog_->functions) {
-      names_.push_back(painted("1", concatenate(Printable{function.name})));
-    }
-    for (const trace::Instruction& instruction : catalog_->instructions) {
-      if (instruction.action != trace::Action::call) continue;
-      call_sites_[instruction.address + instruction.size] = instruction.location;
+      names_.push_back(painted("1", trace::printable(function.name)));
     }
   }
 
   void print_thread(std::uint32_t thread) {
     open_counts_.assign(names_.size(), 0);
+    levels_.assign(1, {});
     reader_->rewind(thread);
-    while (const trace::Event* event = reader_->next()) {
+    const trace::Event* event = reader_->next();
+    if (event != nullptr && reader_->thread_count() > 1) {
+      output_->text += std::exchange(heading_, "\nThread ") + std::to_string(thread) + '\n';
+    }
+    for (; event != nullptr; event = reader_->next()) {
       std::visit([this](const auto& fields) { take(fields); }, *event);
       output_->spill();
     }
@@ -58,6 +48,21 @@ class TreePrinter {
     std::uint32_t from = 0;  // A depth, or 0 outside a fold.
     std::uint32_t deepest = 0;
     std::uint64_t calls = 0;
+    std::uint64_t siblings = 0;                     // Those of the calls that are at `from`,
+    std::vector<trace::FunctionId> functions = {};  // and their first few functions.
+    bool is_recursion = false;
+  };
+
+  struct Site {
+    std::uint64_t return_address = 0;
+    trace::FunctionId function = 0;
+    std::uint64_t calls = 0;
+  };
+
+  // An open call that is shown.
+  struct Level {
+    std::uint64_t start = 0;
+    std::vector<Site> sites;
   };
 
   std::string painted(std::string_view code, const std::string& text) const {
@@ -89,25 +94,52 @@ class TreePrinter {
     const auto [known, is_new] = line_ends_.try_emplace(return_address);
     if (!is_new) return known->second;
     std::string note;
-    if (return_address != 0) note = concatenate("  returns to 0x", Hex{return_address});
-    const auto site = call_sites_.find(return_address);
-    if (site != call_sites_.end() && site->second.source != trace::none) {
-      const std::string_view file = base_name(catalog_->sources[site->second.source].path);
-      note += concatenate(" (", Printable{file}, ':', site->second.line, ')');
-    }
+    if (return_address != 0) note = "  returns to " + trace::hex_text(return_address);
+    const std::string& line = call_sites_.line_before(return_address);
+    if (!line.empty()) note += " (" + line + ')';
     return known->second = painted("2", note) + '\n';
   }
 
-  void take(const trace::Call& call) {
+  // Counts the call among those of its caller.
+  bool is_repeat(const trace::Call& call, std::uint32_t depth) {
+    constexpr std::uint64_t most_repeats = 32;
+    if (levels_.size() <= depth) levels_.resize(depth + std::size_t{1});
+    std::vector<Site>& sites = levels_[depth - 1].sites;
+    const auto site = std::find_if(sites.rbegin(), sites.rend(), [&](const Site& candidate) {
+      return candidate.return_address == call.return_address && candidate.function == call.function;
+    });
+    if (site != sites.rend()) return ++site->calls > most_repeats;
+    sites.push_back({.return_address = call.return_address, .function = call.function, .calls = 1});
+    return false;
+  }
+
+  // False for a call that is shown.
+  bool fold(const trace::Call& call, std::uint32_t depth) {
     constexpr std::uint32_t deepest_recursion = 64;
-    const std::uint32_t depth = reader_->depth();
+    constexpr std::size_t most_named = 4;
     const bool is_too_deep = ++open_counts_[call.function] > deepest_recursion;
-    if (fold_.from == 0 && is_too_deep && style_.folds_recursion) fold_.from = depth;
-    if (fold_.from != 0) {
-      ++fold_.calls;
-      fold_.deepest = std::max(fold_.deepest, depth);
-      return;
+    if (fold_.from == 0 || depth == fold_.from) {
+      const bool repeats = is_repeat(call, depth);
+      if (!style_.folds || (!is_too_deep && !repeats)) return false;
+      fold_.from = depth;
+      fold_.is_recursion |= is_too_deep;
+      ++fold_.siblings;
+      std::vector<trace::FunctionId>& named = fold_.functions;
+      if (named.size() <= most_named && std::ranges::count(named, call.function) == 0) {
+        named.push_back(named.size() < most_named ? call.function : trace::none);
+      }
     }
+    ++fold_.calls;
+    fold_.deepest = std::max(fold_.deepest, depth);
+    return true;
+  }
+
+  void take(const trace::Call& call) {
+    const std::uint32_t depth = reader_->depth();
+    if (fold(call, depth)) return;
+    end_fold();
+    levels_[depth].sites.clear();
+    levels_[depth].start = call.time;
 
     start_line(depth, "├─ ");
     std::string& text = output_->text;
@@ -115,15 +147,7 @@ class TreePrinter {
     if (call.arrival == Arrival::signal) text += "handler ";
     if (call.arrival == Arrival::earlier) text += "already in ";
     text += names_[call.function];
-    text += '(';
-    const trace::Function& function = catalog_->functions[call.function];
-    for (std::size_t index = 0; index < function.parameters.size(); ++index) {
-      const trace::Parameter& parameter = function.parameters[index];
-      if (index > 0) text += ", ";
-      if (!parameter.name.empty() && is_printable(parameter.name)) (text += parameter.name) += '=';
-      append_value(text, catalog_->types, parameter.type, call.arguments, index);
-    }
-    text += function.is_typed ? ")" : function.parameters.empty() ? "...)" : ", ...)";
+    append_arguments(text, *catalog_, call);
     line_end_ = &line_end_for(call.return_address);
   }
 
@@ -144,19 +168,27 @@ class TreePrinter {
   void take(const trace::Return& event) {
     const bool is_leaf = line_end_ != nullptr && fold_.from == 0;
     if (!start_ending()) return;
-    const abi::TypeId type = catalog_->functions[reader_->function()].result;
-    if (catalog_->types[type].kind != abi::Kind::nothing) {
-      output_->text += " = ";
-      append_value(output_->text, catalog_->types, type, event.result, 0);
-    } else if (!is_leaf) {
-      output_->text += " returned";
+    std::string& text = output_->text;
+    const std::size_t size = text.size();
+    if (!append_result(text += " = ", *catalog_, reader_->function(), event)) {
+      text.resize(size);
+      if (!is_leaf) text += " returned";
     }
-    end_line();
+    finish_ending(event.time);
   }
 
-  void take(const trace::Unwind& /*event*/) {
+  void take(const trace::Unwind& event) {
     if (!start_ending()) return;
     output_->text += " left without returning";
+    finish_ending(event.time);
+  }
+
+  void finish_ending(std::uint64_t time) {
+    if (catalog_->has_times) {
+      const std::uint64_t start = levels_[reader_->depth()].start;
+      trace::append_duration(output_->text += "  [", time - std::min(start, time));
+      output_->text += ']';
+    }
     end_line();
   }
 
@@ -164,7 +196,7 @@ class TreePrinter {
     if (note.remark == trace::Remark::explanation) return;
     const std::uint32_t fold_from = fold_.from;
     end_fold();
-    fold_.from = fold_from;
+    if (reader_->depth() >= fold_from) fold_.from = fold_from;
     const bool is_finding = note.remark == trace::Remark::finding;
     start_line(reader_->depth() + 1, "├─ ");
     std::string lines = indented(note.text, "");
@@ -176,11 +208,24 @@ class TreePrinter {
   void take(const Other& /*event*/) {}
 
   void end_fold() {
-    const Fold fold = std::exchange(fold_, {});
-    if (fold.calls == 0) return;
-    start_line(fold.from, "├─ ");
-    output_->text += concatenate("... ", fold.calls, fold.calls == 1 ? " more call" : " more calls",
-                                 ", down to depth ", fold.deepest, '\n');
+    if (fold_.from == 0) return;
+    const Fold folded = std::exchange(fold_, {});
+    if (folded.calls == 0) return;
+    start_line(folded.from, "├─ ");
+    std::string& text = output_->text;
+    const bool is_named = !folded.is_recursion && folded.siblings > 0;
+    const std::uint64_t count = is_named ? folded.siblings : folded.calls;
+    text += "... " + std::to_string(count) + (count == 1 ? " more call" : " more calls");
+    if (!is_named) {
+      text += ", down to depth " + std::to_string(folded.deepest) + '\n';
+      return;
+    }
+    for (const trace::FunctionId function : folded.functions) {
+      text += function == folded.functions.front() ? " of " : ", ";
+      text += function != trace::none ? std::string_view(names_[function]) : "others";
+    }
+    if (folded.calls > count) text += ", with " + std::to_string(folded.calls - count) + " inside";
+    text += '\n';
   }
 
   trace::Reader* reader_;
@@ -189,10 +234,12 @@ class TreePrinter {
   TreeStyle style_;
   bool colour_;
   std::vector<std::string> names_;
-  std::unordered_map<std::uint64_t, trace::Location> call_sites_;  // By return address.
-  std::unordered_map<std::uint64_t, std::string> line_ends_;       // The same.
-  std::vector<std::uint32_t> open_counts_;                         // By function.
+  trace::CallSites call_sites_;
+  std::unordered_map<std::uint64_t, std::string> line_ends_;  // By return address.
+  std::vector<Level> levels_;                                 // By depth.
+  std::vector<std::uint32_t> open_counts_;                    // By function.
   const std::string* line_end_ = nullptr;
+  const char* heading_ = "Thread ";
   Fold fold_;
 };
 
@@ -201,11 +248,18 @@ class TreePrinter {
 void print_tree(trace::Reader& reader, Destination& output, const TreeStyle& style) {
   TreePrinter printer(reader, output, style);
   for (std::uint32_t thread = 1; thread <= reader.thread_count(); ++thread) {
-    if (reader.thread_count() > 1) {
-      output.text += concatenate(thread > 1 ? "\n" : "", "Thread ", thread, '\n');
-    }
     printer.print_thread(thread);
   }
+}
+
+std::string indented(std::string_view text, std::string_view margin) {
+  std::string lines;
+  while (!text.empty()) {
+    const std::size_t size = std::min(text.find('\n'), text.size());
+    lines += std::string(margin) + trace::printable(text.substr(0, size)) + '\n';
+    text.remove_prefix(std::min(size + 1, text.size()));
+  }
+  return lines;
 }
 
 std::string describe_ending(const trace::Ending& ending) {

@@ -15,11 +15,15 @@
 namespace cairn::report {
 
 struct TreeStyle {
-  bool folds_recursion = true;  // Past 64 open calls of one function, only count what is deeper.
+  // Only count the calls past 64 open ones of a function, and past 32 from one place in a caller.
+  bool folds = true;
 };
 
 // Each thread's calls, with any findings where they arose. It does not finish `output`.
 void print_tree(trace::Reader& reader, Destination& output, const TreeStyle& style = {});
+
+// Each line of `text`, made safe for a terminal, after `margin`.
+std::string indented(std::string_view text, std::string_view margin);
 
 // Lines that say how the trace ended. Empty after an exit with status 0.
 std::string describe_ending(const trace::Ending& ending);

@@ -1,5 +1,7 @@
 #include "trace/reader.hpp"
 
+#include <fnmatch.h>
+
 #include <algorithm>
 
 #include "trace/chunk_file.hpp"
@@ -8,6 +10,26 @@
 namespace cairn::trace {
 
 using format::ChunkKind;
+
+namespace {
+
+enum class Choice : std::uint8_t { inherited, chosen, skipped };
+
+struct OpenCalls {
+  std::vector<FunctionId> shown;
+  std::size_t hidden_outside = 0;  // Around those that are shown.
+  std::size_t hidden_inside = 0;   // In a call that is skipped or too deep.
+};
+
+bool matches_any(const std::vector<std::string>& patterns, const std::string& name) {
+  return std::ranges::any_of(patterns, [&](const std::string& it) { return matches(it, name); });
+}
+
+}  // namespace
+
+bool matches(const std::string& pattern, const std::string& name) {
+  return pattern == name || fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
+}
 
 struct Reader::State {
   State(int descriptor, std::string name) : file(descriptor, std::move(name)) {}
@@ -24,6 +46,7 @@ struct Reader::State {
       if (header.kind == ChunkKind::events) {
         step_count += header.steps;
         thread_count = std::max(thread_count, header.highest_thread);
+        event_chunks.push_back(chunk);
         continue;
       }
       decoder.start_chunk(file.contents(chunk));
@@ -38,13 +61,16 @@ struct Reader::State {
   }
 
   bool start_next_chunk() {
-    while (const std::optional<ChunkFile::Chunk> found = file.chunk_at(next_chunk)) {
-      chunk = *found;
-      next_chunk = chunk.end();
+    while (next_chunk < event_chunks.size()) {
+      chunk = event_chunks[next_chunk++];
       const format::ChunkHeader& header = chunk.header;
       const bool is_wanted = only_thread == 0 || (header.lowest_thread <= only_thread &&
                                                   only_thread <= header.highest_thread);
-      if (header.kind != ChunkKind::events || !is_wanted) continue;
+      if (!is_wanted) continue;
+      if (listener) {
+        const std::size_t read = chunks_read++ % event_chunks.size();
+        listener(static_cast<double>(read) / static_cast<double>(event_chunks.size()));
+      }
       decoder.start_chunk(file.contents(chunk));
       thread = 0;
       return true;
@@ -58,15 +84,34 @@ struct Reader::State {
         ((tag == Indexes && (format::code(decoder, event.emplace<Indexes>()), true)) || ...));
   }
 
-  void follow_calls() {
-    std::vector<FunctionId>& calls = open_calls[thread];
-    if (const auto* call = std::get_if<Call>(&event)) calls.push_back(call->function);
-    depth = static_cast<std::uint32_t>(calls.size());
-    function = calls.empty() ? none : calls.back();
-    if (std::holds_alternative<Return>(event) || std::holds_alternative<Unwind>(event)) {
-      if (calls.empty()) throw file.damage_at(chunk.offset);
-      calls.pop_back();
+  // False for the call or end of one that is hidden.
+  bool follow_calls() {
+    OpenCalls& calls = open_calls[thread];
+    if (const auto* call = std::get_if<Call>(&event)) {
+      const Choice choice = choices[call->function];
+      if (calls.hidden_inside > 0 || choice == Choice::skipped ||
+          calls.shown.size() >= filter.depth) {
+        ++calls.hidden_inside;
+        return false;
+      }
+      if (choice == Choice::inherited && calls.shown.empty()) {
+        ++calls.hidden_outside;
+        return false;
+      }
+      calls.shown.push_back(call->function);
     }
+    depth = static_cast<std::uint32_t>(calls.shown.size());
+    function = calls.shown.empty() ? none : calls.shown.back();
+    if (!std::holds_alternative<Return>(event) && !std::holds_alternative<Unwind>(event)) {
+      return true;
+    }
+    if (calls.hidden_inside == 0 && !calls.shown.empty()) {
+      calls.shown.pop_back();
+      return true;
+    }
+    std::size_t& hidden = calls.hidden_inside > 0 ? calls.hidden_inside : calls.hidden_outside;
+    if (hidden-- == 0) throw file.damage_at(chunk.offset);
+    return false;
   }
 
   void check() const {
@@ -81,9 +126,15 @@ struct Reader::State {
 
   format::Decoder decoder{catalog};
   ChunkFile::Chunk chunk;
-  std::uint64_t next_chunk = 0;
+  std::vector<ChunkFile::Chunk> event_chunks;
+  std::size_t next_chunk = 0;
+  std::size_t chunks_read = 0;
+  std::function<void(double)> listener;
+
+  CallFilter filter;
+  std::vector<Choice> choices;  // By function.
   std::uint32_t only_thread = 0;
-  std::vector<std::vector<FunctionId>> open_calls;  // By thread.
+  std::vector<OpenCalls> open_calls;  // By thread.
 
   Event event;
   std::uint32_t thread = 0;
@@ -95,6 +146,7 @@ Reader::Reader(int descriptor, std::string name)
     : state_(std::make_unique<State>(descriptor, std::move(name))) {
   state_->read_all_but_events();
   state_->open_calls.resize(state_->thread_count + std::size_t{1});
+  narrow({});
   rewind();
 }
 
@@ -108,11 +160,31 @@ std::uint32_t Reader::thread() const { return state_->thread; }
 std::uint32_t Reader::depth() const { return state_->depth; }
 FunctionId Reader::function() const { return state_->function; }
 
+void Reader::narrow(const CallFilter& filter) {
+  state_->filter = filter;
+  state_->choices.clear();
+  for (const Function& function : state_->catalog.functions) {
+    Choice choice = Choice::inherited;
+    if (filter.only.empty() || matches_any(filter.only, function.name)) choice = Choice::chosen;
+    if (matches_any(filter.skip, function.name)) choice = Choice::skipped;
+    state_->choices.push_back(choice);
+  }
+}
+
+void Reader::on_progress(std::function<void(double)> listener) {
+  state_->listener = std::move(listener);
+}
+
 void Reader::rewind(std::uint32_t only_thread) {
-  state_->only_thread = only_thread;
-  state_->next_chunk = format::file_header_size;
-  state_->decoder.start_chunk({});
-  for (std::vector<FunctionId>& calls : state_->open_calls) calls.clear();
+  State& state = *state_;
+  state.only_thread = only_thread != 0 ? only_thread : state.filter.thread;
+  const bool is_hidden = state.filter.thread != 0 && state.filter.thread != state.only_thread;
+  state.next_chunk = is_hidden ? state.event_chunks.size() : 0;
+  state.decoder.start_chunk({});
+
+  // Reading thread by thread must not cost the square of their number.
+  if (only_thread == 0) std::ranges::fill(state.open_calls, OpenCalls{});
+  if (only_thread < state.open_calls.size()) state.open_calls[only_thread] = {};
 }
 
 const Event* Reader::next() {
@@ -133,8 +205,7 @@ const Event* Reader::next() {
     state.check();
     if (tag == format::thread_tag) continue;
     if (state.only_thread != 0 && state.thread != state.only_thread) continue;
-    state.follow_calls();
-    return &state.event;
+    if (state.follow_calls()) return &state.event;
   }
 }
 

@@ -2,12 +2,25 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "trace/events.hpp"
 
 namespace cairn::trace {
+
+// Patterns are those of the shell, and match a function's whole name.
+bool matches(const std::string& pattern, const std::string& name);
+
+// Which calls a reader shows.
+struct CallFilter {
+  std::vector<std::string> only = {};  // If there are any: these calls, and those inside them.
+  std::vector<std::string> skip = {};  // Neither these nor those inside them.
+  std::uint64_t depth = UINT64_MAX;    // Counted among those that are shown.
+  std::uint32_t thread = 0;            // 0 for all. Other threads have no events at all.
+};
 
 // Throws a Failure that names the file when it is no trace, a newer one, or damaged. Every number
 // in what it returns is checked: ids are in the catalog, and no call ends that did not begin.
@@ -21,6 +34,12 @@ class Reader {
   const Ending& ending() const;
   std::uint64_t step_count() const;
   std::uint32_t thread_count() const;
+
+  // From the next `rewind`, hidden calls and their ends are left out, as if they were never made.
+  void narrow(const CallFilter& filter);
+
+  // It is told, chunk by chunk, what share of the file has been read.
+  void on_progress(std::function<void(double)> listener);
 
   // Starts again: for one thread's events alone, or with 0 for all.
   void rewind(std::uint32_t only_thread = 0);

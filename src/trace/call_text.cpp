@@ -1,0 +1,74 @@
+#include "trace/call_text.hpp"
+
+#include <array>
+#include <charconv>
+
+#include "base/failure.hpp"
+#include "base/path.hpp"
+#include "trace/values.hpp"
+
+namespace cairn::trace {
+
+std::string hex_text(std::uint64_t value) {
+  std::array<char, 18> text{'0', 'x'};
+  return {text.data(), std::to_chars(&text[2], text.data() + text.size(), value, 16).ptr};
+}
+
+std::string printable(std::string_view text) {
+  return is_printable(text) ? std::string(text) : concatenate(Printable{text});
+}
+
+void append_arguments(std::string& text, const Catalog& catalog, const Call& call) {
+  const Function& function = catalog.functions[call.function];
+  text += '(';
+  for (std::size_t index = 0; index < function.parameters.size(); ++index) {
+    const Parameter& parameter = function.parameters[index];
+    if (index > 0) text += ", ";
+    if (!parameter.name.empty() && is_printable(parameter.name)) (text += parameter.name) += '=';
+    append_value(text, catalog.types, parameter.type, call.arguments, index);
+  }
+  if (!function.is_typed) text += function.parameters.empty() ? "..." : ", ...";
+  text += ')';
+}
+
+bool append_result(std::string& text, const Catalog& catalog, FunctionId function,
+                   const Return& event) {
+  if (function == none) return false;
+  const abi::TypeId type = catalog.functions[function].result;
+  if (catalog.types[type].kind == abi::Kind::nothing) return false;
+  append_value(text, catalog.types, type, event.result, 0);
+  return true;
+}
+
+void append_duration(std::string& text, std::uint64_t nanoseconds) {
+  constexpr auto units = std::to_array<std::string_view>({" us", " ms", " s"});
+  std::size_t unit = 0;
+  std::uint64_t thousandths = nanoseconds;
+  for (; thousandths >= 1'000'000 && unit + 1 < units.size(); ++unit) thousandths /= 1000;
+  (text += std::to_string(thousandths / 1000)) += '.';
+  for (const std::uint64_t place : {100, 10, 1}) {
+    text += static_cast<char>('0' + thousandths / place % 10);
+  }
+  text += units[unit];
+}
+
+std::string name_of_function(const Catalog& catalog, FunctionId function) {
+  if (function == none) return "top level";
+  return printable(catalog.functions[function].name);
+}
+
+CallSites::CallSites(const Catalog& catalog) {
+  for (const Instruction& instruction : catalog.instructions) {
+    const auto [source, line] = instruction.location;
+    if (instruction.action != Action::call || source == none) continue;
+    lines_[instruction.address + instruction.size] =
+        printable(base_name(catalog.sources[source].path)) + ':' + std::to_string(line);
+  }
+}
+
+const std::string& CallSites::line_before(std::uint64_t return_address) const {
+  const auto found = lines_.find(return_address);
+  return found != lines_.end() ? found->second : no_line_;
+}
+
+}  // namespace cairn::trace

@@ -1,0 +1,429 @@
+#include "trace/slots.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <charconv>
+#include <utility>
+
+namespace cairn::trace {
+namespace {
+
+// A frame with more shows the lowest, which are the newest, and the rest as one slot.
+constexpr std::size_t most_temporaries = 48;
+
+template <typename Floating>
+std::string floating_text(Floating value) {
+  std::array<char, 32> text{};
+  return {text.data(), std::to_chars(text.data(), text.data() + text.size(), value).ptr};
+}
+
+// A float leaves the upper half clear on x86, and RISC-V fills it with ones.
+std::string floating_register_text(std::uint64_t bits) {
+  const auto upper = static_cast<std::uint32_t>(bits >> 32);
+  if (upper != 0 && upper != UINT32_MAX) return floating_text(std::bit_cast<double>(bits));
+  return floating_text(std::bit_cast<float>(static_cast<std::uint32_t>(bits)));
+}
+
+std::string flags_text(std::uint64_t bits) {
+  constexpr auto flags = std::to_array<std::pair<int, std::string_view>>(
+      {{0, "CF"}, {2, "PF"}, {6, "ZF"}, {7, "SF"}, {10, "DF"}, {11, "OF"}});
+  std::string text;
+  for (const auto& [bit, name] : flags) {
+    if ((bits >> bit & 1) != 0) (text += text.empty() ? "" : " ") += name;
+  }
+  return text.empty() ? "none set" : text;
+}
+
+SlotKind kind_of(Guarded guarded) {
+  switch (guarded) {
+    case Guarded::return_address: return SlotKind::return_address;
+    case Guarded::saved_register: return SlotKind::saved_register;
+    case Guarded::canary: break;
+  }
+  return SlotKind::canary;
+}
+
+class Layout {
+ public:
+  Layout(const Replay& replay, const Frame& frame, std::vector<Slot>& slots)
+      : catalog_(&replay.catalog()), frame_(&frame), slots_(&slots) {
+    if (frame.id != global_frame) bottom_ = replay.bottom_of(frame);
+  }
+
+  // The first to claim a byte keeps it.
+  void make() {
+    slots_->clear();
+    for (const Guard& guard : frame_->guards) {
+      claim({.kind = kind_of(guard.kind),
+             .address = guard.address,
+             .size = guard.size,
+             .holds = guard.holds});
+    }
+    std::vector<Slot> outside;
+    for (const Local& local : frame_->locals) {
+      if (local.home == Home::out_of_scope) continue;
+      Slot slot = slot_for(local);
+      if (is_beyond_bottom(slot) || claim(slot)) continue;
+      slot.zone = Zone::off_stack;
+      outside.push_back(slot);
+    }
+    for (const Local& local : frame_->locals) {
+      if (local.home == Home::out_of_scope) claim(slot_for(local));
+    }
+    std::size_t count = 0;
+    for (const auto& [address, temporary] : frame_->temporaries) {
+      if (++count > most_temporaries) break;
+      claim({.kind = address >= frame_->base ? SlotKind::stack_argument : SlotKind::temporary,
+             .address = address,
+             .size = temporary.size,
+             .holds = temporary.copy_of});
+    }
+    std::ranges::sort(*slots_, std::greater(), &Slot::address);
+    fill_gaps();
+    for (Slot& slot : *slots_) slot.zone = zone_of(slot);
+    slots_->insert(slots_->end(), outside.begin(), outside.end());
+  }
+
+ private:
+  Slot slot_for(const Local& local) const {
+    const Storage storage = catalog_->variables[local.variable].storage;
+    SlotKind kind = storage == Storage::global ? SlotKind::global : SlotKind::local;
+    if (storage == Storage::parameter) {
+      const bool is_passed_here = local.address >= frame_->base && local.address < frame_->top;
+      kind = is_passed_here ? SlotKind::stack_argument : SlotKind::parameter;
+    }
+    return {.kind = local.home == Home::out_of_scope ? SlotKind::reserved : kind,
+            .address = local.address,
+            .size = catalog_->types[local.type].size,
+            .variable = local.variable,
+            .type = local.type,
+            .holds = local.home == Home::elsewhere ? local.in_register : none};
+  }
+
+  // DWARF places a variable from the function's first instruction, before there is room for it.
+  bool is_beyond_bottom(const Slot& slot) const {
+    constexpr std::uint64_t nearby = 256 << 20;
+    return slot.address != 0 && slot.address < bottom_ && bottom_ - slot.address < nearby;
+  }
+
+  bool claim(const Slot& slot) {
+    if (slot.size == 0 || slot.address < bottom_ || !fits(slot.address, slot.size, frame_->top)) {
+      return false;
+    }
+    const bool is_taken = std::ranges::any_of(*slots_, [&](const Slot& other) {
+      return slot.address < other.address + other.size && other.address < slot.address + slot.size;
+    });
+    if (!is_taken) slots_->push_back(slot);
+    return !is_taken;
+  }
+
+  void fill_gaps() {
+    const std::vector<Slot> claimed = std::exchange(*slots_, {});
+    std::uint64_t end = frame_->top;
+    for (const Slot& slot : claimed) {
+      add_gap(slot.address + slot.size, end);
+      slots_->push_back(slot);
+      end = slot.address;
+    }
+    add_gap(bottom_, end);
+  }
+
+  void add_gap(std::uint64_t start, std::uint64_t end) {
+    for (const std::uint64_t edge : {frame_->base, frame_->stack_pointer, start}) {
+      if (edge < start || edge >= end) continue;
+      const auto used = frame_->temporaries.lower_bound(edge);
+      SlotKind kind = SlotKind::padding;
+      if (used != frame_->temporaries.end() && used->first < end) kind = SlotKind::temporary;
+      if (!frame_->is_stepped) kind = SlotKind::library;
+      if (edge >= frame_->base) kind = SlotKind::stack_argument;
+      slots_->push_back({.kind = kind, .address = edge, .size = end - edge});
+      end = edge;
+    }
+  }
+
+  Zone zone_of(const Slot& slot) const {
+    if (slot.address >= frame_->stack_pointer || !frame_->is_stepped) return Zone::stack;
+    const bool is_safe = frame_->stack_pointer - slot.address <= catalog_->machine.red_zone;
+    return is_safe ? Zone::red_zone : Zone::unprotected;
+  }
+
+  const Catalog* catalog_;
+  const Frame* frame_;
+  std::vector<Slot>* slots_;
+  std::uint64_t bottom_ = 0;
+};
+
+class SlotReader {
+ public:
+  SlotReader(Replay& replay, const Frame& frame, const Slot& slot, Memory& memory)
+      : replay_(&replay), frame_(&frame), slot_(&slot), memory_(&memory) {}
+
+  Reading read() && {
+    const auto guard = std::ranges::find(frame_->guards, slot_->address, &Guard::address);
+    if (slot_->kind == SlotKind::reserved) {
+      reading_ = {.condition = Condition::unset, .value = "not in scope"};
+    } else if (slot_->type != abi::void_type) {
+      read_variable();
+    } else if (guard != frame_->guards.end()) {
+      read_guard(*guard);
+    } else {
+      read_bits();
+    }
+    return std::move(reading_);
+  }
+
+ private:
+  // False, with the reason as the value, when no byte of it is set.
+  bool check_is_set() {
+    const Shadow& shadow = replay_->memory();
+    if (shadow.has_any(slot_->address, slot_->size, Shadow::State::set)) return true;
+    const bool is_fresh = frame_->arrival != Arrival::earlier || frame_->function == none;
+    const bool is_unknown = !is_fresh || slot_->zone == Zone::off_stack ||
+                            slot_->address >= frame_->base ||
+                            shadow.has_any(slot_->address, slot_->size, Shadow::State::lost);
+    reading_ = {.condition = Condition::unset, .value = is_unknown ? "unknown" : "not set yet"};
+    return false;
+  }
+
+  void link(std::uint64_t holder, std::uint64_t target, abi::TypeId type,
+            const std::string& path = {}) {
+    const Frame* owner = replay_->frame_at(target);
+    const FrameId now = owner != nullptr ? owner->id : global_frame;
+    const FrameId meant = holder != 0 ? replay_->first_target(holder).value_or(now) : now;
+    const bool is_dead = replay_->frame(meant) == nullptr;
+    reading_.links.push_back({target, meant, type, is_dead});
+
+    const std::string lead = path.empty() ? "" : printable(path) + ' ';
+    if (is_dead) {
+      reading_.condition = Condition::dangling;
+      reading_.remark = lead + "points into the dead frame of " +
+                        name_of_function(replay_->catalog(), replay_->function_of(meant));
+    } else if (reading_.remark.empty()) {
+      const std::string place = place_at(*replay_, target, size_of(type), frame_).name;
+      if (!place.empty()) reading_.remark = lead + "points to " + place;
+    }
+  }
+
+  std::uint64_t size_of(abi::TypeId type) const {
+    const abi::Type& described = replay_->catalog().types[type];
+    return described.kind == abi::Kind::character ? 0 : described.size;
+  }
+
+  void read_variable() {
+    const abi::Types& types = replay_->catalog().types;
+    Value value = Value::at(slot_->type, slot_->address);
+    if (slot_->address == 0) {
+      const auto local = std::ranges::find(frame_->locals, slot_->variable, &Local::variable);
+      if (local == frame_->locals.end() || local->home != Home::elsewhere) {
+        reading_ = {.condition = Condition::unset, .value = "optimised out"};
+        return;
+      }
+      value = Value::of(slot_->type, local->contents);
+    } else if (!check_is_set()) {
+      return;
+    }
+    append_value(reading_.value, types, value, *memory_);
+    for (const Pointer& pointer : pointers_in(types, value, *memory_)) {
+      // A string or vector is shown as its contents, so its own pointer would only puzzle.
+      const bool is_shown = pointer.count != 1 || types[slot_->type].name.starts_with("std::");
+      if (is_shown && replay_->frame_at(pointer.target) == frame_) continue;
+      link(value.is_in_memory ? value.address + pointer.offset : 0, pointer.target,
+           is_shown ? abi::void_type : pointer.target_type, pointer.path);
+    }
+  }
+
+  void read_guard(const Guard& guard) {
+    const Machine& machine = replay_->catalog().machine;
+    const std::uint64_t size = std::min<std::uint64_t>(guard.size, 8);
+    const std::optional<std::uint64_t> now = memory_->read_integer(guard.address, size);
+    if (!now && !guard.original) {
+      check_is_set();
+      return;
+    }
+    const std::uint64_t bits = now ? *now : *guard.original;
+    const auto text = [&](std::uint64_t word) {
+      if (guard.kind != Guarded::saved_register) return hex_text(word);
+      const bool is_floating = machine.registers[guard.holds].is_floating;
+      return is_floating ? floating_register_text(word) : number_text(word, size);
+    };
+    reading_.value = text(bits);
+    if (bits != guard.original.value_or(bits)) {
+      reading_.condition = Condition::overwritten;
+      reading_.remark = "overwritten; it was " + text(*guard.original);
+    } else if (guard.kind == Guarded::return_address) {
+      reading_.remark = way_back();
+    } else if (replay_->frame_at(bits) != nullptr) {
+      link(0, bits, abi::void_type);
+    }
+  }
+
+  std::string way_back() const {
+    const Frame* caller = replay_->frame(frame_->caller);
+    const std::string& line = replay_->call_sites().line_before(frame_->return_address);
+    if (frame_->arrival == Arrival::signal) return "back through the kernel";
+    if (!line.empty()) return "back to " + line;
+    if (caller->id == global_frame) return "back to the code that started it";
+    if (frame_->arrival == Arrival::tail_call) return {};
+    return "back to " + name_of_function(replay_->catalog(), caller->function);
+  }
+
+  void read_bits() {
+    const Machine& machine = replay_->catalog().machine;
+    const bool is_typed =
+        frame_->function != none && replay_->catalog().functions[frame_->function].is_typed;
+    const bool is_filler =
+        slot_->kind == SlotKind::library ||
+        (slot_->kind == SlotKind::padding && is_typed &&
+         !replay_->memory().has_any(slot_->address, slot_->size, Shadow::State::set));
+    if (is_filler) {
+      reading_.condition = Condition::unset;
+      return;
+    }
+    if (!check_is_set()) return;
+    const std::optional<std::uint64_t> bits = memory_->read_integer(slot_->address, slot_->size);
+    if (!bits) {
+      reading_.value = byte_list();
+    } else if (slot_->holds != none && machine.registers[slot_->holds].is_floating) {
+      reading_.value = floating_register_text(*bits);
+    } else {
+      reading_.value = number_text(*bits, slot_->size);
+      const bool is_word = slot_->size == machine.address_size;
+      if (is_word && replay_->frame_at(*bits) != nullptr) link(0, *bits, abi::void_type);
+    }
+    if (slot_->kind == SlotKind::padding && is_typed) reading_.remark = "written from outside";
+  }
+
+  std::string byte_list() const {
+    constexpr std::uint64_t most = 16;
+    constexpr std::string_view digits = "0123456789abcdef";
+    std::string text;
+    for (std::uint64_t index = 0; index < std::min(slot_->size, most); ++index) {
+      const std::optional<std::uint64_t> byte = memory_->read_integer(slot_->address + index, 1);
+      if (index > 0) text += ' ';
+      text += byte ? std::string{digits[*byte >> 4], digits[*byte & 15]} : "??";
+    }
+    return slot_->size > most ? text + " ..." : text;
+  }
+
+  Replay* replay_;
+  const Frame* frame_;
+  const Slot* slot_;
+  Memory* memory_;
+  Reading reading_;
+};
+
+// Follows members and elements while one of them holds all of the bytes.
+void narrow(const abi::Types& types, Place& place, std::uint64_t offset, std::uint64_t size) {
+  constexpr int deepest = 16;
+  for (int depth = 0; depth < deepest; ++depth) {
+    const abi::Type& type = types[place.type];
+    if (offset == 0 && (size == 0 || size == type.size)) return;
+    const std::uint64_t stride = type.kind == abi::Kind::array ? types[type.element].size : 0;
+    if (stride != 0 && fits(offset % stride, size, stride)) {
+      place.name += '[' + std::to_string(offset / stride) + ']';
+      place.type = type.element;
+      offset %= stride;
+      continue;
+    }
+    const auto member = std::ranges::find_if(type.members, [&](const abi::Member& candidate) {
+      return !candidate.is_bit_field && !candidate.name.starts_with("_M_") &&
+             fits(offset - candidate.bit_offset / 8, std::max<std::uint64_t>(size, 1),
+                  types[candidate.type].size);
+    });
+    if (member == type.members.end() || type.kind != abi::Kind::record) break;
+    if (!member->name.empty()) place.name += '.' + printable(member->name);
+    place.type = member->type;
+    offset -= member->bit_offset / 8;
+  }
+  place = {.name = "part of " + place.name};
+}
+
+}  // namespace
+
+std::string_view label_of(SlotKind kind) {
+  constexpr auto labels = std::to_array<std::string_view>(
+      {"parameter", "local", "saved register", "return address", "stack argument", "canary",
+       "temporary", "padding", "reserved", "library's own", "global", "heap"});
+  return labels[static_cast<std::size_t>(kind)];
+}
+
+std::string_view label_of(Zone zone) {
+  constexpr auto labels =
+      std::to_array<std::string_view>({"", "red zone", "below the stack pointer", ""});
+  return labels[static_cast<std::size_t>(zone)];
+}
+
+void lay_out(const Replay& replay, const Frame& frame, std::vector<Slot>& slots) {
+  Layout(replay, frame, slots).make();
+}
+
+std::string name_of(const Catalog& catalog, const Slot& slot) {
+  if (slot.variable != none) return printable(catalog.variables[slot.variable].name);
+  if (slot.holds == none || slot.kind == SlotKind::canary) return {};
+  const std::string name = printable(catalog.machine.registers[slot.holds].name);
+  return slot.kind == SlotKind::temporary ? "from " + name : name;
+}
+
+std::string where_is(const Catalog& catalog, const Slot& slot) {
+  if (slot.address != 0) return hex_text(slot.address);
+  return slot.holds != none ? "in " + printable(catalog.machine.registers[slot.holds].name) : "-";
+}
+
+std::string name_of(const Catalog& catalog, const Guard& guard) {
+  if (guard.kind == Guarded::canary) return "the canary";
+  if (guard.kind == Guarded::return_address) return "the return address";
+  return "the saved " + printable(catalog.machine.registers[guard.holds].name);
+}
+
+Reading read_slot(Replay& replay, const Frame& frame, const Slot& slot, Memory& memory) {
+  return SlotReader(replay, frame, slot, memory).read();
+}
+
+Place place_at(const Replay& replay, std::uint64_t address, std::uint64_t size, const Frame* from) {
+  const Catalog& catalog = replay.catalog();
+  const Frame* owner = replay.frame_at(address);
+  const Frame& frame = owner != nullptr ? *owner : *replay.frame(global_frame);
+  Place place;
+  for (const Local& local : frame.locals) {
+    const std::uint64_t offset = address - local.address;
+    if (local.address == 0 || offset >= catalog.types[local.type].size) continue;
+    place = {printable(catalog.variables[local.variable].name), local.type};
+    narrow(catalog.types, place, offset, size);
+    if (local.home == Home::memory) break;
+  }
+  for (const Guard& guard : frame.guards) {
+    if (address - guard.address < guard.size) place = {.name = name_of(catalog, guard)};
+  }
+  if (owner != nullptr && owner != from && !place.name.empty()) {
+    place.name += " in " + name_of_function(catalog, owner->function);
+  }
+  return place;
+}
+
+std::string number_text(std::uint64_t bits, std::uint64_t size) {
+  constexpr std::int64_t small = 1 << 22;  // Where programs are loaded, on x86-64 and in RARS.
+  const std::uint64_t unused = size >= 8 || size < 4 ? 0 : 64 - 8 * size;
+  const std::int64_t value = static_cast<std::int64_t>(bits << unused) >> unused;
+  if (-small < value && value < small) return std::to_string(value);
+
+  // An int in the lower half of a register.
+  const auto half = static_cast<std::int32_t>(bits);
+  if (bits >> 32 == 0 && -small < half && half < 0) {
+    return hex_text(bits) + " (" + std::to_string(half) + ')';
+  }
+  return hex_text(bits << unused >> unused);
+}
+
+std::string register_text(const Machine& machine, RegisterId id, const RegisterValue& value) {
+  const Register& described = machine.registers[id];
+  const std::uint64_t bits = value.words[0];
+  if (!value.is_known) return "?";
+  if (id == machine.flags && machine.name.starts_with("x86")) return flags_text(bits);
+  if (id == machine.stack_pointer || id == machine.flags) return hex_text(bits);
+  if (!described.is_floating) return number_text(bits, described.size);
+  constexpr std::uint32_t x87_size = 10;
+  if (described.size == x87_size) return floating_text(load<long double>(value.words.data()));
+  return floating_register_text(bits);
+}
+
+}  // namespace cairn::trace

@@ -1,0 +1,100 @@
+// A frame's bytes as labelled slots, and their values as text. The page and the `steps` view both
+// show these, so they cannot disagree.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "trace/replay.hpp"
+#include "trace/values.hpp"
+
+namespace cairn::trace {
+
+enum class SlotKind : std::uint8_t {
+  parameter,
+  local,
+  saved_register,
+  return_address,
+  stack_argument,
+  canary,
+  temporary,
+  padding,
+  reserved,  // For a variable that is out of scope.
+  library,
+  global,
+  heap,
+};
+
+// "saved register".
+std::string_view label_of(SlotKind kind);
+
+// Where a slot lies, compared with the stack pointer.
+enum class Zone : std::uint8_t { stack, red_zone, unprotected, off_stack };
+
+std::string_view label_of(Zone zone);
+
+struct Slot {
+  SlotKind kind = SlotKind::padding;
+  Zone zone = Zone::stack;
+  std::uint64_t address = 0;  // 0 for a variable that is not in memory.
+  std::uint64_t size = 0;
+  VariableId variable = none;
+  abi::TypeId type = abi::void_type;
+  RegisterId holds = none;  // The register that it is a copy of, or that the variable is in.
+
+  bool operator==(const Slot&) const = default;
+};
+
+// From the highest address down, with no gap; then the variables that are not in the frame.
+void lay_out(const Replay& replay, const Frame& frame, std::vector<Slot>& slots);
+
+// Of its variable or register, if it has one.
+std::string name_of(const Catalog& catalog, const Slot& slot);
+
+// Its address; or for a variable that has none, "in rdi" or "-".
+std::string where_is(const Catalog& catalog, const Slot& slot);
+
+struct Link {
+  std::uint64_t target = 0;
+  FrameId frame = global_frame;  // That it was meant to lead into.
+  abi::TypeId type = abi::void_type;
+  bool is_dead = false;
+
+  bool operator==(const Link&) const = default;
+};
+
+enum class Condition : std::uint8_t { set, unset, overwritten, dangling };
+
+struct Reading {
+  Condition condition = Condition::set;
+  std::string value;
+  std::string remark;  // "back to fact.c:8", "points to x in main".
+  std::vector<Link> links;
+
+  bool operator==(const Reading&) const = default;
+};
+
+// Reads through `memory`, which is the replay's, or something that watches it.
+Reading read_slot(Replay& replay, const Frame& frame, const Slot& slot, Memory& memory);
+
+// What is at an address, down to the member or element.
+struct Place {
+  std::string name;  // "n", "p.x in main", "the saved rbp". Empty when it has none.
+  abi::TypeId type = abi::void_type;
+};
+
+// A `size` of 0 stands for that of whatever starts there. `from` is the frame that needs no naming.
+Place place_at(const Replay& replay, std::uint64_t address, std::uint64_t size, const Frame* from);
+
+// "the return address", "the saved rbx", "the canary".
+std::string name_of(const Catalog& catalog, const Guard& guard);
+
+// Bits of unknown type: in decimal when they make a small number, and otherwise in hex.
+std::string number_text(std::uint64_t bits, std::uint64_t size);
+
+std::string register_text(const Machine& machine, RegisterId id, const RegisterValue& value);
+
+}  // namespace cairn::trace

@@ -1,0 +1,187 @@
+// Source beside assembly. A line and its instructions share a colour and a number, and pointing at
+// either marks both.
+import { classes, find, make } from "./dom.js";
+import { List } from "./list.js";
+
+/** @typedef {import("./recording.js").Recording} Recording */
+/** @typedef {{ source: number, line: number }} Line */
+
+// Amber and red have meanings of their own.
+const lineHues = [205, 130, 275, 175, 320, 90, 240];
+const partNames = ["", "prologue", "epilogue"];
+
+/**
+ * @param {Line | undefined} first
+ * @param {Line | undefined} second
+ */
+function isSamePlace(first, second) {
+  return Boolean(first?.line) && first?.line === second?.line && first?.source === second?.source;
+}
+
+export class CodePanels {
+  /** For each row of the assembly, an instruction; or for a function's title, -1 - its id. */
+  /** @type {number[]} */ #rows = [];
+  /** @type {number[]} */ #rowOf = [];
+
+  /** For each source, the lines that have code, with their hue and first instruction. */
+  /** @type {Map<number, { hue: number, instruction: number }>[]} */ #coded;
+  /** @type {Line | undefined} */ #pointed;
+  #file = -1;
+  #ran = -1;
+  #next = -1;
+  #files = find("files", HTMLSelectElement);
+  #recording;
+  #source;
+  #assembly;
+
+  /**
+   * @param {Recording} recording
+   * @param {(isWanted: (instruction: number) => boolean, isWholeLine: boolean) => void} runTo
+   */
+  constructor(recording, runTo) {
+    const { instructions, routines, sources } = (this.#recording = recording);
+    this.#coded = sources.map(() => new Map());
+    routines.forEach(({ first, count }, routine) => {
+      if (count > 0) this.#rows.push(-1 - routine);
+      for (let id = first; id < first + count; id++) this.#rowOf[id] = this.#rows.push(id) - 1;
+    });
+    instructions.forEach(({ source, line }, instruction) => {
+      this.#rowOf[instruction] ??= this.#rows.push(instruction) - 1;
+      const lines = this.#coded[source];
+      if (!lines || line === 0 || lines.has(line)) return;
+      lines.set(line, { hue: lineHues[lines.size % lineHues.length], instruction });
+    });
+
+    this.#source = new List(find("source", HTMLElement), {
+      row: (index) => this.#sourceRow(index),
+      point: (index) => this.#pointAtLine(index),
+      choose: (index) => runTo((id) => isSamePlace(instructions[id], this.#lineAt(index)), true),
+    });
+    this.#assembly = new List(find("assembly", HTMLElement), {
+      row: (index) => this.#assemblyRow(index),
+      point: (index) => this.#pointAtInstruction(index),
+      choose: (index) => runTo((id) => id >= 0 && id === this.#rows[index], false),
+    });
+    this.#assembly.count = this.#rows.length;
+
+    sources.forEach(({ path }, id) => {
+      const option = new Option(path.slice(path.lastIndexOf("/") + 1), String(id));
+      option.title = path;
+      if (this.#coded[id].size > 0) this.#files.add(option);
+    });
+    this.#files.hidden = this.#files.length === 0;
+    this.#files.onchange = () => {
+      this.#openFile(Number(this.#files.value));
+      this.#source.draw();
+    };
+    this.#openFile(-1);
+  }
+
+  /**
+   * @param {number} ran An instruction, or -1.
+   * @param {number} next
+   */
+  show(ran, next) {
+    this.#ran = ran;
+    this.#next = next;
+    const main = [next, ran, 0].find((id) => id >= 0) ?? 0;
+    if (main < this.#rowOf.length) {
+      this.#revealLine(this.#recording.instructions[main], this.#recording.instructions[ran]);
+      this.#assembly.reveal(this.#rowOf[main], this.#rowOf[ran] ?? -1);
+    }
+    this.#source.draw();
+    this.#assembly.draw();
+  }
+
+  /** @param {number} file */
+  #openFile(file) {
+    const source = this.#recording.sources[file];
+    this.#files.value = String((this.#file = file));
+    this.#source.count = source?.lines.length ?? 0;
+    this.#source.emptyText = source
+      ? `The text of ${source.path} is not included.`
+      : "There is no source here. Compiling with -g gives it.";
+  }
+
+  /**
+   * @param {Line} place
+   * @param {Line} [also]
+   */
+  #revealLine({ source, line }, also) {
+    if (line === 0) return;
+    if (source !== this.#file) this.#openFile(source);
+    this.#source.reveal(line - 1, also?.source === source ? also.line - 1 : -1);
+  }
+
+  /** @param {number} index */
+  #lineAt(index) {
+    return { source: this.#file, line: index + 1 };
+  }
+
+  /** @param {number} index */
+  #pointAtLine(index) {
+    const coded = this.#coded[this.#file]?.get(index + 1);
+    this.#pointed = coded && this.#lineAt(index);
+    if (coded) this.#assembly.reveal(this.#rowOf[coded.instruction]);
+    this.#assembly.draw();
+    this.#source.mark("linked", (it) => isSamePlace(this.#lineAt(it), this.#pointed));
+  }
+
+  /** @param {number} index */
+  #pointAtInstruction(index) {
+    const { instructions } = this.#recording;
+    this.#pointed = instructions[this.#rows[index]];
+    if (this.#pointed) this.#revealLine(this.#pointed);
+    this.#source.draw();
+    this.#assembly.mark("linked", (it) => isSamePlace(instructions[this.#rows[it]], this.#pointed));
+  }
+
+  /**
+   * @param {Line} place
+   * @param {boolean} ran
+   * @param {boolean} next
+   * @param {...HTMLElement} cells
+   */
+  #codeRow(place, ran, next, ...cells) {
+    const hue = this.#coded[place.source]?.get(place.line)?.hue;
+    const linked = isSamePlace(place, this.#pointed);
+    const row = make(
+      "div",
+      classes({ row: true, tinted: hue, linked, ran, next }),
+      make("span", "mark", next ? "▶" : ran ? "✓" : ""),
+      make("span", "number", place.line ? String(place.line) : ""),
+      ...cells,
+    );
+    if (hue) row.style.setProperty("--hue", String(hue));
+    return row;
+  }
+
+  /** @param {number} index */
+  #sourceRow(index) {
+    const { instructions, sources } = this.#recording;
+    const place = this.#lineAt(index);
+    return this.#codeRow(
+      place,
+      isSamePlace(place, instructions[this.#ran]),
+      isSamePlace(place, instructions[this.#next]),
+      make("span", "text", ` ${sources[this.#file].lines[index].slice(0, 2000)}`),
+    );
+  }
+
+  /** @param {number} index */
+  #assemblyRow(index) {
+    const { instructions, routines } = this.#recording;
+    const id = this.#rows[index];
+    if (id < 0) return make("div", "row title", `${routines[-1 - id].name}:`);
+    const instruction = instructions[id];
+    const isReturnSite = instructions[this.#rows[index - 1]]?.isCall;
+    return this.#codeRow(
+      instruction,
+      id === this.#ran,
+      id === this.#next,
+      make("span", "address", `${instruction.address}${isReturnSite ? "↩" : " "}`),
+      make("span", "text", instruction.text),
+      make("span", "part", partNames[instruction.part]),
+    );
+  }
+}

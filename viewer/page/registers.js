@@ -1,0 +1,75 @@
+// The registers, each with its role and who must save it; and the program's output.
+import { classes, find, make, refill, valueButton } from "./dom.js";
+
+/** @typedef {import("./recording.js").Recording} Recording */
+
+const saverNames = ["caller", "callee", "nobody"];
+
+export class RegisterPanel {
+  #element = find("registers", HTMLElement);
+  #showsAll = find("all-registers", HTMLInputElement);
+  #step = 0;
+  #recording;
+  #go;
+
+  /**
+   * @param {Recording} recording
+   * @param {(step: number) => void} go
+   */
+  constructor(recording, go) {
+    this.#recording = recording;
+    this.#go = go;
+    this.#showsAll.onchange = () => this.show(this.#step);
+  }
+
+  /** @param {number} step */
+  show(step) {
+    this.#step = step;
+    const rows = this.#recording.registers.flatMap(({ name, role, saver, isUsed }, id) => {
+      if (!isUsed && !this.#showsAll.checked) return [];
+      const { text, since } = this.#recording.register(id, step);
+      return make(
+        "tr",
+        classes({ changed: step > 0 && since === step }),
+        make("th", "", name),
+        make(
+          "td",
+          "",
+          valueButton(text, name.replace(/\W/g, ""), () => this.#go(since)),
+        ),
+        make("td", "role", role),
+        make("td", "role", saverNames[saver]),
+      );
+    });
+    const headings = ["", "Value", "Role", "Saved by"].map((text) => make("th", "", text));
+    refill(
+      this.#element,
+      make("table", "", make("thead", "", make("tr", "", ...headings)), make("tbody", "", ...rows)),
+    );
+    const changed = rows.find((row) => row.className);
+    queueMicrotask(() => {
+      const panel = this.#element;
+      if (!changed) return;
+      const above = changed.offsetTop - changed.offsetHeight - panel.scrollTop;
+      const below = above + 2 * changed.offsetHeight - panel.clientHeight;
+      if (above < 0 || below > 0) panel.scrollTop += above < 0 ? above : below;
+    });
+  }
+}
+
+/**
+ * @param {Recording} recording
+ * @param {number} step
+ */
+export function showOutput(recording, step) {
+  const mostBytes = 8 << 10;
+  const { isCut, old, fresh } = recording.output(step, mostBytes);
+  const element = find("output", HTMLElement);
+  const before = (isCut ? "[earlier output is at earlier steps]\n" : "") + old;
+  if (element.firstChild?.textContent === before && element.lastChild?.textContent === fresh)
+    return;
+  element.replaceChildren(before, make("mark", "", fresh));
+  queueMicrotask(() => {
+    element.scrollTop = element.scrollHeight;
+  });
+}

@@ -1,0 +1,357 @@
+// The stack as frames of labelled slots, with high addresses at the top; then the objects that
+// they point to, and the globals.
+import { drawArrows } from "./arrows.js";
+import { classes, clamp, counted, find, hex, make, refill, valueButton } from "./dom.js";
+import { Condition, globalFrame } from "./recording.js";
+
+/** @typedef {import("./recording.js").Recording} Recording */
+/** @typedef {import("./recording.js").Slot} Slot */
+
+const outermostFrames = 1;
+const innermostFrames = 7;
+const framesPerClick = 25;
+const mostObjects = 24;
+const mostGlobals = 64;
+const bytesPerLine = 8;
+const linesPerClick = 16;
+
+/** @param {Int16Array} bytes */
+function dump(bytes) {
+  const digits = Array.from(bytes, (byte) =>
+    byte < 0 ? "??" : byte.toString(16).padStart(2, "0"),
+  );
+  const characters = Array.from(bytes, (byte) =>
+    byte >= 32 && byte < 127 ? String.fromCharCode(byte) : "·",
+  );
+  return `${digits.join(" ").padEnd(3 * bytesPerLine)} ${characters.join("")}`;
+}
+
+export class StackPanel {
+  #element = find("stack", HTMLElement);
+  #showsBytes = find("bytes", HTMLInputElement);
+  #extraFrames = 0;
+  /** @type {Map<number, number>} */ #extraLines = new Map();
+  #step = 0;
+  #recording;
+  #go;
+
+  /** What is on the screen. */
+  /** @type {{ slot: Slot, frame: number, row: HTMLElement }[]} */ #shown = [];
+  /** @type {Map<number, HTMLElement>} */ #graves = new Map();
+  /** @type {{ name: string, value: number }[]} */ #pointers = [];
+
+  /**
+   * @param {Recording} recording
+   * @param {(step: number) => void} go
+   */
+  constructor(recording, go) {
+    this.#recording = recording;
+    this.#go = go;
+    this.#showsBytes.onchange = () => this.show(this.#step);
+    addEventListener("resize", () => this.show(this.#step));
+  }
+
+  /** @param {number} step */
+  show(step, follows = true) {
+    const recording = this.#recording;
+    if (step !== this.#step) this.#extraFrames = Math.min(this.#extraFrames, framesPerClick);
+    this.#step = step;
+    this.#shown = [];
+    this.#graves.clear();
+    this.#pointers = [recording.framePointer, recording.stackPointer]
+      .filter((id) => id >= 0)
+      .map((id) => ({
+        name: recording.registers[id].name,
+        value: Number(recording.register(id, step).text),
+      }));
+    find("thread", HTMLElement).textContent =
+      recording.threadCount > 1 ? `of thread ${recording.steps.thread[step]}` : "";
+
+    const frames = this.#frames();
+    const globals = this.#globals();
+    const objects = this.#objects();
+    const isNarrow = this.#shown.every(({ slot }) => slot.address < 2 ** 32);
+    const memory = make(
+      "div",
+      classes({ narrow: isNarrow }),
+      ...frames,
+      ...this.#deadFrames(),
+      ...objects,
+      ...globals,
+    );
+    memory.id = "memory";
+    refill(this.#element, memory);
+    if (follows) this.#scrollTo(frames[frames.length - 1]);
+    this.#addArrows(memory);
+  }
+
+  #frames() {
+    const { frames, steps } = this.#recording;
+    const active = steps.frame[this.#step];
+    if (active === globalFrame) return [make("p", "empty", "No call is open.")];
+    const depth = frames.depth[active];
+    const wanted = innermostFrames + this.#extraFrames;
+    const hidden = depth > wanted + outermostFrames + 1 ? depth - wanted - outermostFrames : 0;
+    const boxes = [];
+    for (let frame = active; frame !== globalFrame; frame = frames.caller[frame]) {
+      const level = frames.depth[frame];
+      if (level <= outermostFrames || level > outermostFrames + hidden) {
+        boxes.push(this.#frame(frame, frame === active));
+      } else if (level === outermostFrames + 1) {
+        boxes.push(
+          this.#more(`${counted(hidden)} more frames`, "frames", () => {
+            this.#extraFrames += framesPerClick;
+          }),
+        );
+      }
+    }
+    return boxes.reverse();
+  }
+
+  /**
+   * @param {string} text
+   * @param {string} key
+   * @param {() => void} widen
+   */
+  #more(text, key, widen) {
+    const button = valueButton(
+      `… ${text} …`,
+      `more-${key}`,
+      () => {
+        widen();
+        this.show(this.#step, false);
+      },
+      "Show more",
+    );
+    button.className = "more";
+    return button;
+  }
+
+  /**
+   * @param {number} frame
+   * @param {boolean} isActive
+   */
+  #frame(frame, isActive) {
+    const recording = this.#recording;
+    const { begin, isStepped, depth } = recording.frames;
+    const slots = recording.slotsOf(frame, this.#step).map((id) => recording.slot(id, this.#step));
+    slots.sort((a, b) => b.address - a.address);
+    const call = valueButton(
+      recording.callText(frame),
+      `frame-${frame}`,
+      () => this.#go(begin[frame]),
+      "Go to this call",
+    );
+    const state = [
+      isActive && "active",
+      !isStepped[frame] && "not stepped",
+      `depth ${depth[frame]}`,
+    ];
+    return make(
+      "div",
+      classes({ frame: true, active: isActive }),
+      make("div", "caption", call, make("small", "", state.filter(Boolean).join(" · "))),
+      ...slots.map((slot) => this.#slot(slot, frame)),
+    );
+  }
+
+  #globals() {
+    const recording = this.#recording;
+    const slots = recording
+      .slotsOf(globalFrame, this.#step)
+      .map((id) => recording.slot(id, this.#step));
+    const isCut = slots.length > mostGlobals;
+    if (isCut) slots.sort((a, b) => b.since - a.since).splice(mostGlobals);
+    const title = isCut ? `Globals: the ${mostGlobals} that changed last` : "Globals";
+    return this.#section(
+      title,
+      slots.sort((a, b) => b.address - a.address),
+    );
+  }
+
+  /** Those that the slots on the screen lead to, nearest first. */
+  #objects() {
+    /** @type {Map<number, Slot>} */
+    const objects = new Map();
+    const queue = this.#shown.map(({ slot }) => slot);
+    for (const { links } of queue) {
+      for (const { object } of links) {
+        if (object < 0 || objects.has(object) || objects.size >= mostObjects) continue;
+        const slot = this.#recording.slot(object, this.#step);
+        objects.set(object, slot);
+        queue.push(slot);
+      }
+    }
+    const title = objects.size < mostObjects ? "Heap" : `Heap: the nearest ${mostObjects} objects`;
+    return this.#section(
+      title,
+      [...objects.values()].sort((a, b) => b.address - a.address),
+    );
+  }
+
+  /**
+   * @param {string} title
+   * @param {Slot[]} slots
+   */
+  #section(title, slots) {
+    if (slots.length === 0) return [];
+    const rows = slots.map((slot) => this.#slot(slot, globalFrame));
+    return [make("h3", "", title), make("div", "frame", ...rows)];
+  }
+
+  /** Frames that have ended, and that something still points into. */
+  #deadFrames() {
+    const recording = this.#recording;
+    for (const { frame, isDead } of this.#shown.flatMap(({ slot }) => slot.links)) {
+      if (!isDead || this.#graves.has(frame)) continue;
+      const end = recording.frames.end[frame];
+      const call = valueButton(
+        recording.callText(frame),
+        `dead-${frame}`,
+        () => this.#go(end),
+        "Go to the end of this call",
+      );
+      const caption = make(
+        "div",
+        "caption",
+        call,
+        make("small", "", `dead since step ${counted(end)}`),
+      );
+      this.#graves.set(frame, make("div", "frame dead", caption));
+    }
+    return this.#graves.values();
+  }
+
+  /**
+   * @param {Slot} slot
+   * @param {number} frame
+   */
+  #slot(slot, frame) {
+    const step = this.#step;
+    const recording = this.#recording;
+    const isUnset = slot.condition === Condition.unset;
+    const isWritten = slot.address
+      ? recording.lastWrite(slot, step, step) >= 0
+      : slot.since === step;
+    const value = isUnset
+      ? make("span", "value", slot.value)
+      : valueButton(slot.value, `slot-${slot.id}`, () =>
+          this.#goToWrite(slot, slot.since, slot.links.length > 0 && !slot.value.startsWith("0x")),
+        );
+    const label =
+      slot.name || slot.value ? slot.label : `${slot.label}, ${counted(slot.size, "byte")}`;
+    const isFirst = !slot.name.startsWith("from ") && !slot.label.startsWith("saved");
+    const name = make("span", "name", slot.label === "heap" ? slot.type : slot.name);
+    const pointers = this.#pointers.filter(
+      (it) => it.value >= slot.address && it.value < slot.address + slot.size,
+    );
+    const row = make(
+      "div",
+      classes({
+        slot: true,
+        [slot.label.replace(/\W+/g, "-")]: true,
+        unset: isUnset,
+        wrong: slot.condition >= Condition.overwritten,
+        changed: step > 0 && isWritten,
+      }),
+      make("span", "address", slot.where || hex(slot.address)),
+      make(
+        "span",
+        "",
+        ...(isFirst
+          ? [name, " ", make("span", "label", label)]
+          : [make("span", "label", label), " ", name]),
+      ),
+      make("span", "", value, " ", make("span", "remark", slot.remark)),
+      make(
+        "span",
+        "pointers",
+        pointers.length > 0 ? `◀ ${pointers.map((it) => it.name).join(" ")}` : "",
+      ),
+    );
+    if (slot.zone) row.children[2].append(" ", make("span", "zone", slot.zone));
+    row.title = `${slot.type && `${slot.type}, `}${counted(slot.size, "byte")}`;
+    if (this.#showsBytes.checked && slot.address) row.append(this.#bytes(slot));
+    this.#shown.push({ slot, frame, row });
+    return row;
+  }
+
+  /**
+   * @param {{ address: number, size: number }} range
+   * @param {number} changed When its text last did, which may have been by a write elsewhere.
+   */
+  #goToWrite(range, changed, showsOtherMemory = false) {
+    const written = range.address ? this.#recording.lastWrite(range, this.#step) : -1;
+    this.#go(written < 0 || (showsOtherMemory && changed > written) ? changed : written);
+  }
+
+  /** @param {Slot} slot */
+  #bytes(slot) {
+    const wanted = bytesPerLine * (linesPerClick / 4 + (this.#extraLines.get(slot.id) ?? 0));
+    const size = Math.min(slot.size, wanted);
+    const bytes = this.#recording.bytes({ address: slot.address, size }, this.#step);
+    const lines = [];
+    for (let offset = 0; offset < size; offset += bytesPerLine) {
+      const line = { address: slot.address + offset, size: Math.min(bytesPerLine, size - offset) };
+      const text = `${`+${offset}`.padStart(13)}  ${dump(bytes.subarray(offset, offset + line.size))}`;
+      lines.push(
+        valueButton(text, `bytes-${slot.id}-${offset}`, () => this.#goToWrite(line, this.#step)),
+      );
+    }
+    if (size < slot.size) {
+      lines.push(
+        this.#more(`${counted(slot.size - size)} more bytes`, String(slot.id), () => {
+          this.#extraLines.set(slot.id, (this.#extraLines.get(slot.id) ?? 0) + linesPerClick);
+        }),
+      );
+    }
+    return make("div", "bytes", ...lines);
+  }
+
+  /**
+   * Keeps the active frame in view, and above all a slot that has just changed.
+   * @param {HTMLElement} active
+   */
+  #scrollTo(active) {
+    const panel = this.#element;
+    const margin = 8;
+    const changed = this.#shown.findLast(
+      ({ row, frame }) => frame !== globalFrame && row.matches(".changed"),
+    );
+    let top = panel.scrollTop;
+    for (const { offsetTop, offsetHeight } of [
+      ...this.#graves.values(),
+      active,
+      changed?.row ?? active,
+    ]) {
+      const lowest = offsetTop + offsetHeight + margin - panel.clientHeight;
+      top = clamp(top, Math.min(lowest, offsetTop - margin), Math.max(lowest, offsetTop - margin));
+    }
+    panel.scrollTop = top;
+  }
+
+  /** @param {HTMLElement} memory */
+  #addArrows(memory) {
+    const mostArrows = 60;
+    const middle = (/** @type {HTMLElement} */ it) =>
+      it.offsetTop + Math.min(it.offsetHeight, 24) / 2;
+    const arrows = this.#shown.flatMap(({ slot, row }) =>
+      slot.links.flatMap((link) => {
+        const target = link.isDead
+          ? this.#graves.get(link.frame)
+          : this.#shown.find(
+              (it) =>
+                link.target >= it.slot.address && link.target < it.slot.address + it.slot.size,
+            )?.row;
+        const kind = link.isDead
+          ? "dangling"
+          : slot.label === "saved register"
+            ? "chain"
+            : "pointer";
+        return target ? [{ from: middle(row) + 3, to: middle(target) - 3, kind }] : [];
+      }),
+    );
+    const margin = parseFloat(getComputedStyle(memory).paddingRight);
+    memory.append(drawArrows(arrows.slice(0, mostArrows), memory.clientWidth - margin, margin));
+  }
+}
