@@ -36,6 +36,7 @@ cairn_folder(process USES cairn_symbols cairn_unwind)
 cairn_folder(trace USES cairn_abi ${CAIRN_ZSTD_LIBRARY})
 cairn_folder(isa USES cairn_base ${CAIRN_ZYDIS_LIBRARY})
 cairn_folder(flow USES cairn_isa cairn_process)
+cairn_folder(record USES cairn_flow cairn_process cairn_trace)
 cairn_folder(report USES cairn_flow cairn_trace nlohmann_json::nlohmann_json Threads::Threads)
 include(${PROJECT_SOURCE_DIR}/cmake/Viewer.cmake)
 include(${PROJECT_SOURCE_DIR}/cmake/Demanglers.cmake)
@@ -47,6 +48,7 @@ set_target_properties(cairn_command PROPERTIES
 set_source_files_properties(cli/command_line.cpp PROPERTIES COMPILE_DEFINITIONS
   "CAIRN_VERSION=\"${PROJECT_VERSION}\";CAIRN_DESCRIPTION=\"${PROJECT_DESCRIPTION}\"")
 target_link_libraries(cairn_command PRIVATE cairn_options CLI11::CLI11
+  cairn_record
   cairn_report
   cairn_toolchain
 )

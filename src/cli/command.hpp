@@ -47,6 +47,7 @@ struct Command {
 Command disasm_command();
 Command stack_command();
 Command symbolize_command();
+Command trace_command();
 Command view_command();
 
 // Parses the words and runs the command that they name. Returns the exit status.

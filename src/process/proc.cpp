@@ -99,6 +99,16 @@ std::uint64_t read_entry_point(pid_t thread) {
   return 0;
 }
 
+AddressRange read_environment_range(pid_t thread) {
+  constexpr int env_start_field = 50;
+  const std::string contents = read_proc(thread, "stat");
+  // The second field is a name in parentheses, which may hold anything.
+  std::string_view rest = std::string_view(contents).substr(contents.rfind(')') + 1);
+  for (int field = 2; field < env_start_field; ++field) take(rest, ' ');
+  const std::uint64_t begin = number(take(rest, ' '), 10);
+  return {begin, number(take(rest, ' '), 10)};
+}
+
 SignalState read_signal_state(pid_t thread) {
   const std::string contents = read_proc(thread, "status");
   SignalState state;

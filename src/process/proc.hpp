@@ -26,6 +26,9 @@ std::vector<Mapping> read_mappings(pid_t thread);
 // The run-time address of the program's own first instruction, not its loader's.
 std::uint64_t read_entry_point(pid_t thread);
 
+// Where the strings of the environment that the program started with are.
+AddressRange read_environment_range(pid_t thread);
+
 // The kernel's form for a set of signals.
 using SignalSet = std::uint64_t;
 

@@ -96,8 +96,9 @@ void Tripwire::search_new_modules() {
 void Tripwire::search(const LoadedModule& loaded, Search depth) {
   Arena arena;
   for (const symbols::Place& place : where_.find(*loaded.symbolizer, depth, arena)) {
+    const bool at_entry = aim_ == Aim::entry && place.entry != 0;
+    const std::uint64_t address = (at_entry ? place.entry : place.address) + loaded.bias;
     // Damaged or discarded debug information can point anywhere.
-    const std::uint64_t address = place.address + loaded.bias;
     const Mapping* mapping = modules_.mapping_at(address);
     if (mapping == nullptr || !mapping->executable || mapping->name != loaded.code.name) continue;
     if (!tracee_.memory().plant(address)) continue;

@@ -16,9 +16,12 @@ namespace cairn::process {
 
 class Tripwire {
  public:
+  // Where in a function: past its prologue, as a debugger stops, or before it.
+  enum class Aim : std::uint8_t { body, entry };
+
   // The arguments must outlive it.
-  Tripwire(const Where& where, Tracee& tracee, Modules& modules)
-      : where_(where), tracee_(tracee), modules_(modules), watch_(tracee, modules) {}
+  Tripwire(const Where& where, Tracee& tracee, Modules& modules, Aim aim = Aim::body)
+      : where_(where), aim_(aim), tracee_(tracee), modules_(modules), watch_(tracee, modules) {}
 
   // Takes every `executed` and `breakpoint` event. Returns the place when the event is a hit.
   std::optional<symbols::Place> notice(const Event& event);
@@ -38,6 +41,7 @@ class Tripwire {
   void give_up_if_hopeless();
 
   const Where& where_;
+  Aim aim_;
   Tracee& tracee_;
   Modules& modules_;
 

@@ -92,7 +92,8 @@ std::uint64_t past_prologue(Symbolizer& symbolizer, std::uint64_t start) {
 Place place_in_function(Symbolizer& symbolizer, std::uint64_t start) {
   const std::uint64_t address = past_prologue(symbolizer, start);
   const auto inlined = std::ranges::count(symbolizer.calls_at(address), true, &Call::inlined);
-  return {.address = address, .unentered_calls = static_cast<std::uint32_t>(inlined)};
+  return {
+      .address = address, .unentered_calls = static_cast<std::uint32_t>(inlined), .entry = start};
 }
 
 Place place_in_copy(Symbolizer& symbolizer, std::uint64_t address, const Entry& copy) {

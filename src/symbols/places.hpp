@@ -24,6 +24,9 @@ struct Place {
   // When that one is in another file, these name the statement that was asked for.
   std::string_view file;
   std::uint32_t line = 0;
+
+  // When `address` is just past a function's prologue: where that function is entered.
+  std::uint64_t entry = 0;
 };
 
 enum class Search : std::uint8_t {

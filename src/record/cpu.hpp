@@ -1,0 +1,61 @@
+// The registers of a stopped x86-64 thread, in the forms that the recorders' helpers ask for.
+#pragma once
+
+#include <sys/types.h>
+#include <sys/user.h>
+
+#include <cstdint>
+#include <optional>
+
+#include "abi/machine.hpp"
+#include "base/registers.hpp"
+#include "isa/x86.hpp"
+
+namespace cairn::record {
+
+namespace x86 = isa::x86;
+
+struct Cpu : x86::RegisterValues {
+  std::uint64_t pc = 0;
+  std::uint64_t flags = 0;
+
+  std::uint64_t& operator[](x86::Register which) { return general[static_cast<unsigned>(which)]; }
+  std::uint64_t operator[](x86::Register which) const {
+    return general[static_cast<unsigned>(which)];
+  }
+  std::uint64_t sp() const { return (*this)[x86::Register::rsp]; }
+};
+
+// Between the numbers of the instruction set and those of DWARF, for general registers and xmm0 to
+// xmm15. Any other is `Register::none`.
+abi::Register dwarf_number(x86::Register which);
+x86::Register register_numbered(abi::Register number);
+
+class ThreadRegisters final : public abi::RegisterFile {
+ public:
+  explicit ThreadRegisters(pid_t thread) : thread_(thread) {}
+
+  // False when the thread has been killed.
+  bool load();
+
+  // With what has been done to `cpu` since.
+  const user_regs_struct& for_kernel();
+  Registers for_dwarf() const;
+
+  // Vector and x87 registers are fetched when they are first asked for.
+  Bytes contents(abi::Register number) override;
+
+  Cpu cpu;
+
+ private:
+  pid_t thread_;
+  user_regs_struct kernel_{};
+  std::optional<user_fpregs_struct> floating_;
+};
+
+template <typename T>
+Bytes bytes_of(const T& value) {
+  return {reinterpret_cast<const std::uint8_t*>(&value), sizeof value};
+}
+
+}  // namespace cairn::record

@@ -1,0 +1,158 @@
+#include "record/scopes.hpp"
+
+#include <algorithm>
+
+#include "record/value_capture.hpp"
+#include "trace/values.hpp"
+
+namespace cairn::record {
+namespace {
+
+using trace::Declared;
+using trace::Home;
+using trace::Placement;
+
+constexpr std::size_t objects_followed = 64;  // From each variable.
+constexpr std::size_t globals_followed = 64;  // Again and again; any others only at first.
+constexpr std::uint64_t global_bytes = 4096;  // Of each, told at first.
+
+bool is_same(const Placed& left, const Placed& right) {
+  const auto fields = [](const Placement& it) {
+    return std::tuple(it.home, it.type, it.address, it.in_register);
+  };
+  return fields(left.placement) == fields(right.placement) && left.contents == right.contents;
+}
+
+Placed placed_at(const Declared& declared, trace::VariableId id, const trace::Located& located) {
+  Placed placed{.declared = &declared,
+                .placement = {.variable = id, .home = located.home, .type = located.type}};
+  if (located.home == Home::memory) placed.placement.address = located.address;
+  if (located.home != Home::elsewhere) return placed;
+  const x86::Register holder =
+      located.in_register ? register_numbered(*located.in_register) : x86::Register::none;
+  if (holder != x86::Register::none) {
+    placed.placement.in_register = static_cast<trace::RegisterId>(holder);
+  }
+  // A trace can say only that the end of a value is missing.
+  const Bytes known =
+      located.known.empty()
+          ? located.contents
+          : located.contents.first(std::ranges::find(located.known, 0) - located.known.begin());
+  placed.contents.assign(known.begin(), known.end());
+  return placed;
+}
+
+}  // namespace
+
+trace::Variables& Scopes::variables_of(const process::LoadedModule& module) {
+  return variables_.try_emplace(&module, module.symbolizer->debug_info(), functions_.types())
+      .first->second;
+}
+
+trace::VariableId Scopes::id_of(const Declared& declared) {
+  const auto [known, is_new] = ids_.try_emplace(&declared, trace::none);
+  if (!is_new || declared.name.empty() || is_system_source(declared.file)) return known->second;
+  std::vector<trace::Variable>& all = journal_.catalog.variables;
+  all.push_back({.name = std::string(declared.name),
+                 .storage = declared.storage,
+                 .location = functions_.location(declared.file, declared.line)});
+  return known->second = static_cast<trace::VariableId>(all.size() - 1);
+}
+
+void Scopes::place_global(const Declared& declared, trace::Variables& variables,
+                          const trace::FrameState& frame) {
+  if (!globals_.insert(&declared).second || id_of(declared) == trace::none) return;
+  const Placement at =
+      placed_at(declared, id_of(declared), variables.locate(declared, frame)).placement;
+  if (at.home != Home::memory) return;
+  journal_.write(at);
+  const abi::Type& type = journal_.catalog.types[at.type];
+  memory_.reveal({at.address, at.address + std::min(type.size, global_bytes)}, trace::Access::seen);
+  if (may_point(type.kind) && pointing_globals_.size() < globals_followed) {
+    pointing_globals_.push_back(at);
+  }
+  follow(at, {});
+}
+
+void Scopes::place_locals(OpenCalls& calls, const Site& site, ThreadRegisters& registers) {
+  OpenCall& call = calls.top();
+  const UserFunction& function = *site.function;
+  trace::Variables& variables = variables_of(*function.module);
+  const Registers general = registers.for_dwarf();
+  const trace::FrameState frame{.memory = &memory_,
+                                .registers = &general,
+                                .wide_registers = &registers,
+                                .file_address = site.instruction.address - function.module->bias,
+                                .bias = function.module->bias,
+                                .cfa = call.frame_address};
+  if (units_.insert(&function.entry.unit()).second) {
+    for (const Declared* global : variables.globals_of(function.entry.unit())) {
+      place_global(*global, variables, frame);
+    }
+  }
+
+  next_.clear();
+  for (const Declared* declared : variables.in_scope(function.entry, frame.file_address)) {
+    if (declared->storage == trace::Storage::global) {
+      place_global(*declared, variables, frame);
+    } else if (const trace::VariableId id = id_of(*declared); id != trace::none) {
+      next_.push_back(placed_at(*declared, id, variables.locate(*declared, frame)));
+    }
+  }
+  // Most steps leave the same variables in scope, in the same order.
+  const auto find = [](const std::vector<Placed>& all, std::size_t hint, const Declared* declared) {
+    if (hint < all.size() && all[hint].declared == declared) return &all[hint];
+    const auto found = std::ranges::find(all, declared, &Placed::declared);
+    return found != all.end() ? &*found : nullptr;
+  };
+  for (std::size_t index = 0; const Placed& old : call.variables) {
+    if (find(next_, index++, old.declared) != nullptr) continue;
+    journal_.write(Placement{.variable = old.placement.variable, .type = old.placement.type});
+  }
+  for (std::size_t index = 0; const Placed& now : next_) {
+    const Placed* old = find(call.variables, index++, now.declared);
+    if (old != nullptr && is_same(*old, now)) continue;
+    Placement placement = now.placement;
+    placement.contents = now.contents;
+    journal_.write(placement);
+    notice(now.contents, calls);
+  }
+  call.variables.swap(next_);
+}
+
+void Scopes::update(OpenCalls& calls, const Site& site, ThreadRegisters& registers) {
+  if (!site.function->entry || calls.top().function != site.function) return;
+  // clang counts from the frame pointer even where that is still, or again, the caller's.
+  if (journal_.catalog.instructions[site.id].part == trace::Part::body) {
+    place_locals(calls, site, registers);
+  }
+  if (!std::exchange(must_follow_, false)) return;
+  for (const Placed& variable : calls.top().variables)
+    follow(variable.placement, variable.contents);
+  for (const Placement& global : pointing_globals_) follow(global, {});
+}
+
+void Scopes::notice(Bytes value, const OpenCalls& calls) {
+  constexpr std::uint64_t lowest_mapping = 0x10000;
+  for (; value.size() >= 8 && !must_follow_; value = value.subspan(8)) {
+    const auto target = load<std::uint64_t>(value.data());
+    if (target < lowest_mapping || target >> 47 != 0) continue;
+    // In the user's frames, following a pointer would teach nothing.
+    if (target >= calls.stack.begin && target < calls.all().front().frame_address) continue;
+    must_follow_ = memory_.read_integer(target, 1) &&
+                   memory_.state_of({target, target + 1}) == KnownMemory::State::unknown;
+  }
+}
+
+void Scopes::follow(const Placement& variable, Bytes contents) {
+  const abi::Types& types = journal_.catalog.types;
+  if (!may_point(types[variable.type].kind) || variable.home == Home::optimised_out) return;
+  Disclosure::View view(disclosure_, Disclosure::Purpose::learn);
+  reach(types,
+        variable.home == Home::memory ? trace::Value::at(variable.type, variable.address)
+                                      : trace::Value::of(variable.type, contents),
+        view, objects_followed);
+  view.finish();
+}
+
+}  // namespace cairn::record

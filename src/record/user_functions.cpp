@@ -1,0 +1,120 @@
+#include "record/user_functions.hpp"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/cursor.hpp"
+#include "base/failure.hpp"
+#include "base/path.hpp"
+#include "flow/extents.hpp"
+#include "isa/x86.hpp"
+#include "record/functions.hpp"
+#include "symbols/name_pattern.hpp"
+
+namespace cairn::record {
+namespace {
+
+using object::Symbol;
+using symbols::Symbolizer;
+
+// What the C runtime links into every program.
+constexpr auto start_up_code = std::to_array<std::string_view>(
+    {"_start", "_init", "_fini", "frame_dummy", "register_tm_clones", "deregister_tm_clones",
+     "__do_global_dtors_aux", "__libc_csu_init", "__libc_csu_fini", "_dl_relocate_static_pie"});
+
+template <typename Wanted>
+void add_symbols(Symbolizer& symbolizer, std::vector<CodePiece>& pieces, Wanted is_wanted) {
+  symbolizer.symbol_table().for_each_starting_with("", [&](const Symbol& symbol) {
+    if (symbol.kind != object::SymbolKind::function || !is_wanted(symbol)) return;
+    CodePiece piece{.range = {symbol.address, symbol.address + symbol.size},
+                    .is_entry = symbol.name.find(".cold") == std::string_view::npos};
+    if (symbol.size == 0) {
+      const std::optional<flow::Listing> function = flow::function_at(symbolizer, symbol.address);
+      if (!function || function->address != symbol.address) return;
+      piece.range = function->ranges.front();
+      piece.is_label = !symbol.is_global;
+    }
+    pieces.push_back(piece);
+  });
+}
+
+// _start hands `main` to the C library as its first argument.
+std::uint64_t find_main(const object::ObjectFile& file) {
+  using namespace isa::x86;
+  std::uint64_t main = 0;
+  for (std::uint64_t address = file.entry;;) {
+    const auto instruction = decode(file.loaded_from(address), address, Mode::bits64);
+    if (!instruction || instruction->operation == Operation::call) return main;
+    if (instruction->operands[0].is(Register::rdi)) main = instruction->operands[1].value;
+    address = instruction->end();
+  }
+}
+
+// .eh_frame_hdr lists where each entry of .eh_frame starts, in the one encoding that linkers use.
+void add_unnamed(Symbolizer& symbolizer, std::vector<CodePiece>& pieces) {
+  constexpr std::string_view usual_header = "\x01\x1b\x03\x3b";
+  constexpr std::size_t size_field = 12;
+  const object::ObjectFile& file = symbolizer.module().file;
+  const object::Section* text = file.section(".text");
+  const object::Section* index = file.section(".eh_frame_hdr");
+  if (text == nullptr || index == nullptr || !as_text(index->stored).starts_with(usual_header))
+    return;
+
+  const std::uint64_t main = find_main(file);
+  for (Cursor table(index->stored, 12); !table.at_end();) {
+    const std::uint64_t start = index->addresses.begin + table.read<std::int32_t>();
+    Cursor entry(file.loaded_from(index->addresses.begin + table.read<std::int32_t>()), size_field);
+    const std::uint64_t size = entry.u32();
+    if (table.failed() || !text->addresses.contains(start) || start == file.entry) continue;
+    const std::optional<Symbol> symbol = symbolizer.symbol_table().covering(start);
+    if (symbol && (symbol->size > 0 || symbol->address == start)) continue;
+    pieces.push_back({.range = {start, start + size},
+                      .name = start == main ? "main" : concatenate("sub_", Hex{start})});
+  }
+}
+
+void add_matches(const process::LoadedModule& module, Pattern& pattern,
+                 std::vector<CodePiece>& pieces) {
+  const auto fits = [&](std::string_view name) {
+    return fnmatch(pattern.text.c_str(), std::string(name).c_str(), 0) == 0;
+  };
+  Arena arena;
+  symbols::NamePattern name(pattern.text, arena);
+  const bool is_whole = fits(base_name(module.code.name));
+  const bool is_wild = pattern.text.find_first_of("*?[") != std::string::npos;
+  const std::size_t before = pieces.size();
+  add_symbols(*module.symbolizer, pieces, [&](const Symbol& symbol) {
+    if (is_whole) return true;
+    if (!is_wild && !name.may_match_mangled(symbol.name)) return false;
+    const std::string_view signature = module.symbolizer->demangled(symbol.name);
+    return name.matches(symbol.name, signature) ||
+           fits(symbols::split_signature(signature).function);
+  });
+  if (pieces.size() > before) pattern.has_matched = true;
+}
+
+}  // namespace
+
+std::vector<CodePiece> find_user_functions(const process::LoadedModule& module, bool is_program,
+                                           std::vector<Pattern>& more) {
+  Symbolizer& symbolizer = *module.symbolizer;
+  std::vector<CodePiece> pieces;
+  if ((is_program || !is_system_library(module.code.name)) && symbolizer.module().has_dwarf()) {
+    add_symbols(symbolizer, pieces, [&](const Symbol& symbol) {
+      const std::span<const dwarf::Call> calls = symbolizer.calls_at(symbol.address);
+      return !calls.empty() && !calls.back().file.empty() && !is_system_source(calls.back().file);
+    });
+  }
+  if (is_program && pieces.empty()) {
+    add_symbols(symbolizer, pieces, [&](const Symbol& symbol) {
+      return std::ranges::count(start_up_code, symbol.name) == 0;
+    });
+    add_unnamed(symbolizer, pieces);
+  }
+  for (Pattern& pattern : more) add_matches(module, pattern, pieces);
+  return pieces;
+}
+
+}  // namespace cairn::record
