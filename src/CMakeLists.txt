@@ -31,7 +31,7 @@ find_library(CAIRN_ZYDIS_LIBRARY Zydis REQUIRED)
 find_library(CAIRN_ZSTD_LIBRARY NAMES libzstd.a zstd REQUIRED)
 
 cairn_folder(abi USES cairn_dwarf)
-cairn_folder(toolchain USES cairn_symbols)
+cairn_folder(toolchain USES cairn_abi cairn_symbols)
 cairn_folder(process USES cairn_symbols cairn_unwind)
 cairn_folder(trace USES cairn_abi ${CAIRN_ZSTD_LIBRARY})
 cairn_folder(isa USES cairn_base ${CAIRN_ZYDIS_LIBRARY})

@@ -175,7 +175,7 @@ constexpr auto other_rows = [] {
   namespace ia32 = abi::x86;
   namespace x64 = abi::x86_64;
   namespace a64 = abi::aarch64;
-  constexpr RegisterList riscv_kept = joined<run<1, 9>, run<riscv::a0 + 1, 53>>;
+  constexpr RegisterList riscv_kept = joined<run<5, 5, riscv::ra>, run<riscv::a0 + 1, 53>>;
   return std::to_array<Convention>({
       sysv64_row(gnu_linux),
       ms64_row(gnu_linux),
@@ -194,11 +194,11 @@ constexpr auto other_rows = [] {
       aapcs64_row,
       system_call_row(x86, ia32::eax,
                       list<ia32::ebx, ia32::ecx, ia32::edx, ia32::esi, ia32::edi, ia32::ebp>,
-                      list<ia32::eax>, joined<run<ia32::ecx, 7>, run<ia32::st0, 26>>),
+                      list<ia32::eax>, joined<run<ia32::ecx, 3, ia32::ebp, ia32::esi, ia32::edi>, joined<run<ia32::st0, 8>, run<ia32::xmm0, 16>>>),
       system_call_row(
           x86_64, x64::rax, list<x64::rdi, x64::rsi, x64::rdx, x64::r10, x64::r8, x64::r9>,
           list<x64::rax>,
-          joined<run<x64::rbx, 8, x64::rdx>, joined<run<x64::r12, 4>, run<x64::xmm0, 24>>>),
+          joined<list<x64::rbx, x64::rdx, x64::rsi, x64::rdi, x64::rbp, x64::r8, x64::r9, x64::r10>, joined<run<x64::r12, 4>, run<x64::xmm0, 24>>>),
       system_call_row(riscv32, riscv::a7, run<riscv::a0, 6>, list<riscv::a0>, riscv_kept),
       system_call_row(riscv64, riscv::a7, run<riscv::a0, 6>, list<riscv::a0>, riscv_kept),
       system_call_row(aarch64, a64::x8, run<a64::x0, 6>, list<a64::x0>,

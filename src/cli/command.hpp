@@ -45,6 +45,7 @@ struct Command {
 };
 
 Command disasm_command();
+Command abi_command();
 Command stack_command();
 Command symbolize_command();
 Command trace_command();

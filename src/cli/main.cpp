@@ -19,6 +19,7 @@ int main(int count, char** words) {
             cli::symbolize_command(),
             cli::trace_command(),
             cli::view_command(),
+            cli::abi_command(),
             cli::disasm_command(),
         },
         {words + 1, words + count});
