@@ -102,6 +102,7 @@ std::optional<std::uint8_t> find_register(std::string_view name);
 std::string_view csr_name(unsigned number);
 std::optional<std::uint16_t> find_csr(std::string_view name);
 
+std::string_view rounding_mode_name(unsigned mode);
 std::optional<std::uint8_t> find_rounding_mode(std::string_view name);
 
 }  // namespace cairn::riscv

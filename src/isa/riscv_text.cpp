@@ -149,6 +149,8 @@ std::optional<std::uint16_t> find_csr(std::string_view name) {
   return {};
 }
 
+std::string_view rounding_mode_name(unsigned mode) { return rounding_modes[mode]; }
+
 std::optional<std::uint8_t> find_rounding_mode(std::string_view name) {
   for (std::uint8_t mode = 0; mode < 8; ++mode) {
     if (name.size() == 3 && name == rounding_modes[mode]) return mode;

@@ -9,6 +9,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "base/address.hpp"
@@ -60,8 +61,9 @@ struct SourceFile {
 struct Statement {
   std::uint32_t address = 0;
   std::uint32_t size = 0;
-  std::uint32_t file = 0;  // In Image::files.
-  std::uint32_t line = 0;  // For a macro's body, the line that used the macro.
+  std::uint32_t file = 0;       // In Image::files.
+  std::uint32_t line = 0;       // For a macro's body, the line that used the macro.
+  std::uint32_t body_line = 0;  // And then its line in the body; otherwise 0.
 };
 
 struct Place {
@@ -86,6 +88,10 @@ struct Image {
   std::vector<Statement> statements;  // Of assembly only.
   std::vector<SourceFile> files;      // Of assembly only.
 
+  // RARS lets `csrwi`, `csrsi` and `csrci` take numbers that their 5 bits cannot hold, and uses
+  // the whole number. These are such instructions' addresses, with their numbers.
+  std::vector<std::pair<std::uint64_t, std::int32_t>> wide_csr_numbers;
+
   // The first free address: where sbrk or brk starts.
   std::uint64_t heap_start = 0;
 
@@ -105,6 +111,7 @@ struct Image {
   // The nearest name at or before `address` that begins a function: one that is declared so,
   // called, global, `main`, or at the entry. Null when there is none.
   const Symbol* function_at(std::uint64_t address) const;
+  bool begins_function(const Symbol& symbol) const;
   const Symbol* find_symbol(std::string_view name) const;
 
   const Statement* statement_at(std::uint64_t address) const;

@@ -35,7 +35,10 @@ struct Diagnostic {
   std::string source_line = {};
   std::string message = {};
   std::string suggestion = {};  // Empty when there is none.
-  std::string note = {};        // Where the macro was used, when this is in one's body.
+
+  // When the line is in a macro's body, where the macro was used.
+  std::string macro_file = {};
+  std::uint32_t macro_line = 0;
 };
 
 struct Assembly {
