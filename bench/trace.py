@@ -1,0 +1,92 @@
+#!/usr/bin/env python3
+"""Times `cairn trace` against gdb's `stepi` with `bt full`, and on a small program from end to end.
+
+Cairn's rate includes its start and writing the file. gdb's is that of its stepping loop alone.
+"""
+
+import re
+import subprocess
+import tempfile
+from pathlib import Path
+
+from support import CAIRN, measure
+
+TARGET = 30
+TARGET_MS = 50
+STEPS = 200_000
+GDB_STEPS = 2_000
+EXAMPLES = Path(__file__).parent.parent / "examples"
+
+# Each spends its time in `work`, two or more frames deep, and ends soon after 10 x STEPS.
+PROGRAMS = {
+    "recursive": "int work(int n) { return n < 2 ? n : work(n - 1) + work(n - 2); }",
+    "loops": """int work(int n) {
+        int cells[400];
+        for (int i = 0; i < 400; i++) cells[i] = i * 7919 % 401;
+        for (int i = 0; i < 400; i++)
+          for (int j = 0; j + 1 < 400; j++)
+            if (cells[j] > cells[j + 1]) { int t = cells[j]; cells[j] = cells[j + 1]; cells[j + 1] = t; }
+        return cells[n];
+    }""",
+    "floating": """int work(int n) {
+        double sum = 0;
+        for (int i = 0; i < 200000; i++) sum += (i % 2 ? -4.0 : 4.0) / (2 * i + 1);
+        return sum;
+    }""",
+}
+
+GDB_LOOP = f"""
+import time
+start = time.perf_counter()
+for _ in range({GDB_STEPS}):
+    gdb.execute("stepi", to_string=True)
+    gdb.execute("bt full", to_string=True)
+print("seconds", time.perf_counter() - start)
+"""
+
+
+def gdb_rate(program: Path) -> float:
+    script = program.with_suffix(".py")
+    script.write_text(GDB_LOOP)
+    text = subprocess.check_output(
+        ["gdb", "-nx", "-batch", "-ex", "tbreak work", "-ex", "run", "-x", script, program],
+        text=True, stderr=subprocess.DEVNULL)
+    return GDB_STEPS / float(re.findall(r"^seconds (\S+)", text, re.MULTILINE)[0])
+
+
+def recording(program: Path, steps: int) -> list[str]:
+    return [CAIRN, "trace", "--max-steps", str(steps), "-o", f"{program}.cairn", str(program)]
+
+
+def time_steps(folder: Path, name: str, work: str) -> None:
+    program = folder / name
+    subprocess.run(["cc", "-g", "-x", "c", "-", "-o", program], check=True, text=True,
+                   input=f"{work}\nint main(void) {{ return work(25) < 0; }}\n")
+    seconds = measure.race({name: recording(program, STEPS)})[name]
+    size = Path(f"{program}.cairn").stat().st_size
+    ours, theirs = STEPS / seconds, max(gdb_rate(program) for _ in range(2))
+    print(f"{name:10} cairn {ours:9,.0f} steps/s, gdb {theirs:6,.0f}",
+          measure.verdict(ours / theirs, TARGET))
+    small, large = (measure.trial(recording(program, steps)) for steps in (STEPS, 10 * STEPS))
+    assert small and large
+    print(f"{'':10} {size / STEPS:.1f} bytes a step; ten times the steps take "
+          f"{large.seconds / small.seconds:.1f}x the time, and {large.peak_megabytes:.0f} MB "
+          f"against {small.peak_megabytes:.0f}", flush=True)
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        for name, work in PROGRAMS.items():
+            time_steps(folder, name, work)
+        for compiler, source in ("cc", "fact.c"), ("c++", "factorial.cpp"):
+            program = str(folder / Path(source).stem)
+            subprocess.run([compiler, "-g", EXAMPLES / source, "-o", program], check=True)
+            times = measure.race({"traced": [CAIRN, "trace", program], "alone": [program]})
+            extra = 1000 * (times["traced"] - times["alone"])
+            print(f"{source:14} {extra:.1f} ms more than its own run, target {TARGET_MS}:",
+                  "met" if extra <= TARGET_MS else "SHORT")
+
+
+if __name__ == "__main__":
+    main()
