@@ -37,12 +37,15 @@ cairn_folder(trace USES cairn_abi ${CAIRN_ZSTD_LIBRARY})
 cairn_folder(isa USES cairn_base ${CAIRN_ZYDIS_LIBRARY})
 cairn_folder(flow USES cairn_isa cairn_process)
 cairn_folder(record USES cairn_flow cairn_process cairn_trace)
-cairn_folder(riscv USES cairn_flow cairn_process)
+cairn_folder(check USES cairn_abi)
+cairn_folder(riscv USES cairn_check cairn_trace cairn_flow cairn_process)
 # g++ 12 sees an overlap in every std::string joined to a literal (GCC bug 105329).
 target_compile_options(cairn_riscv PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
 cairn_folder(report USES cairn_flow cairn_trace nlohmann_json::nlohmann_json Threads::Threads)
 include(${PROJECT_SOURCE_DIR}/cmake/Viewer.cmake)
 include(${PROJECT_SOURCE_DIR}/cmake/Demanglers.cmake)
+# Without errno, a square root is an instruction, and the command need not load libm.
+set_source_files_properties(riscv/float_handlers.cpp PROPERTIES COMPILE_OPTIONS -fno-math-errno)
 
 file(GLOB command_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(cairn_command ${command_sources})

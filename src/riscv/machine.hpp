@@ -44,6 +44,7 @@ struct Fault {
   FaultKind kind = FaultKind::failed_call;
   std::uint64_t address = 0;  // The one that could not be fetched, read or written.
   std::string message = {};   // For a call, the whole cause. Otherwise it may be empty.
+  int signal = 0;             // When a Linux program sent itself one, as abort does.
 };
 
 enum class Stop : std::uint8_t {
@@ -136,11 +137,17 @@ class Machine {
   void explain(std::string_view text);
   void printed(unsigned descriptor, Bytes bytes);
 
-  Core& core() { return *core_; }
+  Core& core() const { return *core_; }
 
  private:
   std::unique_ptr<Core> core_;
 };
+
+// The call stack, with names and lines.
+std::vector<Frame> frames_of(const Machine& machine);
+
+// Whether the fault came of running out of stack.
+bool is_stack_overflow(const Machine& machine, const Fault& fault);
 
 // Makes `run` end soon, with Stop::interrupt. A signal handler may call it.
 void interrupt_machines();
