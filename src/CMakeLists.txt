@@ -56,6 +56,7 @@ set_source_files_properties(cli/command_line.cpp PROPERTIES COMPILE_DEFINITIONS
 target_link_libraries(cairn_command PRIVATE cairn_options CLI11::CLI11
   cairn_record
   cairn_report
+  cairn_riscv
   cairn_toolchain
 )
 # Loading a shared libstdc++ takes longer than most questions do.

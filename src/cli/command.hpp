@@ -42,10 +42,14 @@ struct Command {
 
   // Owns the options' targets. Returns the exit status.
   std::function<int()> run;
+
+  // In place of `options` and `run`, for a command that keeps another program's syntax.
+  int (*run_with_words)(const std::vector<std::string>&) = nullptr;
 };
 
 Command disasm_command();
 Command abi_command();
+Command rars_command();
 Command stack_command();
 Command symbolize_command();
 Command trace_command();

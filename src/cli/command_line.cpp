@@ -129,6 +129,7 @@ int run_command_line(const std::vector<Command>& commands, std::vector<std::stri
   }
   try {
     words.erase(words.begin());
+    if (command->run_with_words != nullptr) return command->run_with_words(words);
     return run(*command, std::move(words));
   } catch (const WrongCall& wrong) {
     report::say(concatenate(Printable{wrong.what()}, "\nFor the options: cairn ", name, " --help"));

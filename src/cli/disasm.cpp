@@ -9,6 +9,8 @@
 #include "cli/files.hpp"
 #include "flow/lister.hpp"
 #include "report/listing.hpp"
+#include "riscv/listing.hpp"
+#include "riscv/load.hpp"
 
 namespace cairn::cli {
 namespace {
@@ -17,6 +19,7 @@ struct Options {
   ProgramWords program;
   std::string what;
   std::string syntax = "intel";
+  bool rv64 = false;
   bool json = false;
   std::string html;
 };
@@ -47,14 +50,28 @@ flow::Selection select_all(symbols::Symbolizer& symbolizer, bool is_from_sources
   return flow::select_whole(std::move(functions));
 }
 
+int disassemble_riscv(const Options& options) {
+  const std::vector<std::string>& files = options.program.files;
+  check_output(options.html, files);
+  riscv::AssemblyOptions assembly;
+  if (options.rv64) assembly.xlen = riscv::Xlen::rv64;
+  const riscv::Image image = riscv::load_program(files, assembly, riscv::Sandbox(files, {}));
+  show(
+      riscv::select_code(image, options.what),
+      [&](const flow::Listing& function) { return riscv::list(image, function); }, options);
+  return 0;
+}
+
 int disassemble(Options& options) {
   const isa::x86::Syntax syntax = syntax_named(options.syntax);
   if (options.json && !options.html.empty()) throw WrongCall("choose --json or --html");
   std::vector<std::string>& words = options.program.files;
-  if (words.size() > 1 && !toolchain::is_source(words.back())) {
+  if (words.size() > 1 && !toolchain::is_source(words.back()) &&
+      !riscv::is_named_as_assembly(words.back())) {
     options.what = words.back();
     words.pop_back();
   }
+  if (riscv::is_riscv_program(words)) return disassemble_riscv(options);
   if (words.size() > 1 && !std::ranges::all_of(words, toolchain::is_source)) {
     throw WrongCall("name a PROGRAM, and then at most one function, FILE:LINE or address");
   }
@@ -89,6 +106,7 @@ Command disasm_command() {
               {"PROGRAM", "", "An executable or sources, then a FUNCTION, FILE:LINE or ADDRESS",
                &options->program.files},
               {"--syntax", "NAME", "intel (the default) or att", &options->syntax},
+              {"--rv64", "", "Take RISC-V assembly for RV64", &options->rv64},
               {"--json", "", "Print JSON", &options->json},
               {"--cflags", "FLAGS", "Add to the compiler's -g -O0 -no-pie",
                &options->program.cflags},

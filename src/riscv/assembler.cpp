@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "base/failure.hpp"
+#include "riscv/asm_helpers.hpp"
 #include "riscv/asm_link.hpp"
 
 namespace cairn::riscv {
@@ -49,6 +50,25 @@ bool holds(Plan& plan, Pass& pass, unsigned number) {
   return number >= most_passes - 1;
 }
 
+void settle(std::optional<Pass>& pass, Plan& plan, std::span<const Unit> units,
+            const Layout& layout, const Diagnostics& of_reading) {
+  unsigned number = 0;
+  do {
+    pass.emplace(layout, plan, of_reading);
+    for (const Unit& unit : units) assemble_unit(*pass, unit);
+    publish_globals(*pass);
+  } while (!holds(plan, *pass, ++number));
+}
+
+bool needs_helpers(Pass& pass) {
+  std::string source;
+  return std::ranges::any_of(pass.symbols.labels(), [&](const Label& label) {
+    if (label.is_defined() || pass.symbols.find_global(label.name)) return false;
+    if (source.empty()) source = helper_source(pass.rules.xlen);
+    return is_helper(label.name, source);
+  });
+}
+
 Assembly assemble_files(std::vector<SourceFile> files, const AssemblyOptions& options,
                         const Sandbox* sandbox) {
   const std::string path = files.front().path;
@@ -68,10 +88,12 @@ Assembly assemble_files(std::vector<SourceFile> files, const AssemblyOptions& op
       if (rules.gnu) platform = Platform::gnu;
       units.push_back(sources.read(std::move(file), rules));
     }
-    for (unsigned number = 1; !pass || !holds(plan, *pass, number++);) {
-      pass.emplace(*options.layout, plan, of_reading);
-      for (const Unit& unit : units) assemble_unit(*pass, unit);
-      publish_globals(*pass);
+    settle(pass, plan, units, *options.layout, of_reading);
+    if (platform == Platform::gnu && needs_helpers(*pass)) {
+      rules.gnu = true;
+      units.push_back(
+          sources.read({.path = "<built in>", .text = helper_source(rules.xlen)}, rules));
+      settle(pass, plan, units, *options.layout, of_reading);
     }
     assembly.image = make_image(*pass, fill_in_labels(*pass, units), platform);
   } catch (const GiveUp&) {

@@ -22,11 +22,6 @@ std::optional<std::uint16_t> elf_machine(const std::string& path) {
   return load<Elf32_Ehdr>(bytes->data()).e_machine;
 }
 
-bool is_named_as_assembly(const std::string& path) {
-  const std::string name = assembler::lower_case(path);
-  return name.ends_with(".s") || name.ends_with(".asm");
-}
-
 // Counts the words that only one of the two machines has.
 int riscv_words_less_x86(const std::string& path) {
   constexpr std::string_view of_x86[] = {
@@ -51,6 +46,11 @@ int riscv_words_less_x86(const std::string& path) {
 }
 
 }  // namespace
+
+bool is_named_as_assembly(const std::string& path) {
+  const std::string name = assembler::lower_case(path);
+  return name.ends_with(".s") || name.ends_with(".asm");
+}
 
 bool is_riscv_program(std::span<const std::string> files) {
   if (files.empty()) return false;

@@ -62,6 +62,9 @@ std::string text_of(const Diagnostic& diagnostic, bool colour);
 // Throws a Failure unless it is a static RISC-V executable.
 Image load_elf(const std::string& path);
 
+// It ends in .s or .asm, in either case.
+bool is_named_as_assembly(const std::string& path);
+
 // Whether `files` are for load_program rather than for the host: a RISC-V ELF file, or only
 // assembly that is not x86's.
 bool is_riscv_program(std::span<const std::string> files);

@@ -1,0 +1,82 @@
+#!/usr/bin/env python3
+"""Compares `cairn rars` with RARS itself on every .s and .asm file under some folders.
+
+    scripts/bench rars_accuracy -- --rars 'java -jar rars.jar' FOLDER...
+
+Both get the same words and input, in a scratch copy of the program's folder. They must agree on
+the output, the status, the ending, the count of instructions, every register, and the dumps of the
+text and data. Of a program that RARS refuses, only the status is compared, as Cairn words its own
+errors. A program on which RARS differs from itself, by the clock or by chance, is counted apart.
+"""
+
+import argparse
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+from support import CAIRN
+
+REFUSED = 101
+DUMPS = [".text", ".data"]
+WORDS = ["nc", "me", "sm", "ic", f"ae{REFUSED}", "se102", "200000",
+         *(f"{kind}{number}" for kind in "xf" for number in range(32)), "fcsr",
+         *(word for dump in DUMPS for word in ("dump", dump, "HexText", f"dump{dump}"))]
+INPUT = "".join(f"{number}\n" for number in [5, 3, 12, 7, 1, 9, 4, 2, 0] * 4).encode()
+SAME = "run, and the same"
+
+Outcome = dict[str, bytes | int]
+
+
+def outcome_of(command: list[str], program: Path, scratch: Path) -> Outcome | None:
+    """None when it does not end."""
+    shutil.rmtree(scratch, ignore_errors=True)
+    folder = shutil.copytree(program.parent, scratch)
+    try:
+        run = subprocess.run([*command, *WORDS, program.name], cwd=folder, input=INPUT,
+                             capture_output=True, timeout=20, check=False)
+    except subprocess.TimeoutExpired:
+        return None
+    if run.returncode == REFUSED:
+        return {"status": REFUSED}
+    return {"status": run.returncode, "output": run.stdout, "messages": run.stderr,
+            **{dump.name: dump.read_bytes() for dump in folder.glob("dump.*")}}
+
+
+def compare(rars: list[str], program: Path, scratch: Path) -> str:
+    theirs = outcome_of(rars, program, scratch)
+    if theirs is None or "Exception in thread" in str(theirs.get("messages")):
+        return "RARS hangs or crashes"
+    ours = outcome_of([CAIRN, "rars"], program, scratch) or {}
+    if ours == theirs:
+        return "refused by both" if ours["status"] == REFUSED else SAME
+    if outcome_of(rars, program, scratch) != theirs:
+        return "RARS differs from itself"
+    print(program, "differs in:", *(key for key in theirs if ours.get(key) != theirs[key]),
+          flush=True)
+    return "DIFFERENT"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rars", type=shlex.split, help="the command that runs RARS")
+    parser.add_argument("folders", nargs="*", type=Path)
+    options = parser.parse_args()
+    if not options.rars:
+        print("skipped: this needs --rars, and folders of programs")
+        return
+    programs = {path.read_bytes(): path for folder in options.folders
+                for path in sorted(folder.rglob("*")) if path.suffix.lower() in (".s", ".asm")}
+    with tempfile.TemporaryDirectory() as scratch:
+        counts = Counter(compare(options.rars, program, Path(scratch) / "program")
+                         for program in programs.values())
+    for verdict, count in counts.most_common():
+        print(f"{count:5} {verdict}")
+    sys.exit("DIFFERENT" in counts or SAME not in counts)
+
+
+if __name__ == "__main__":
+    main()
