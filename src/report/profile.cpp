@@ -122,13 +122,15 @@ std::vector<FunctionTotals> total_by_function(trace::Reader& reader) {
           spare.pop_back();
         }
         ++nesting[thread][call.function];
+
+        // One that was running already was counted when it began, if that is in the trace.
+        totals[call.function].function = call.function;
+        if (call.arrival != trace::Arrival::earlier) ++totals[call.function].calls;
         return Open{call.function, time, 0};
       },
       [&](std::uint32_t thread, const Open& call, std::uint64_t time, std::vector<Open>& open) {
         const std::uint64_t duration = time - call.start;
         FunctionTotals& sums = totals[call.function];
-        sums.function = call.function;
-        ++sums.calls;
         sums.self += duration - call.in_callees;
         if (--nesting[thread][call.function] == 0) sums.total += duration;
         if (open.empty()) {
@@ -137,7 +139,7 @@ std::vector<FunctionTotals> total_by_function(trace::Reader& reader) {
           open.back().in_callees += duration;
         }
       });
-  std::erase_if(totals, [](const FunctionTotals& sums) { return sums.calls == 0; });
+  std::erase_if(totals, [](const FunctionTotals& sums) { return sums.function == trace::none; });
   std::ranges::stable_sort(totals, std::greater(), &FunctionTotals::total);
   return totals;
 }

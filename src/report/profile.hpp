@@ -10,7 +10,7 @@
 namespace cairn::report {
 
 struct FunctionTotals {
-  trace::FunctionId function = 0;
+  trace::FunctionId function = trace::none;
   std::uint64_t calls = 0;
   std::uint64_t self = 0;
   std::uint64_t total = 0;  // A call inside another of the same function is not counted again.

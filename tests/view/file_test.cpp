@@ -161,8 +161,13 @@ class RandomTrace {
     const std::uint32_t choice = below(catalog.has_steps ? 14 : 6);
     if (choice < 2 || (choice < 4 && depth == 0)) {
       ++depth;
-      return Call{below(catalog.functions.size()), up_to(Arrival::earlier), number(), time,
-                  values(), address(), below(3) * 8};
+      return Call{below(catalog.functions.size()),
+                  up_to(Arrival::earlier),
+                  number(),
+                  time,
+                  values(),
+                  address(),
+                  below(3) * 8};
     }
     if (choice < 4) --depth;
     word_ = address();
@@ -177,7 +182,8 @@ class RandomTrace {
       case 8:
       case 9: return RegisterChange{below(3), below(9) == 0 ? Bytes() : word};
       case 10:
-      case 11: return MemoryChange{up_to(Access::seen), {address(), below(2) ? word : bytes(below(40))}};
+      case 11:
+        return MemoryChange{up_to(Access::seen), {address(), below(2) ? word : bytes(below(40))}};
       default: return Step{below(catalog.instructions.size())};
     }
   }
@@ -293,10 +299,15 @@ TEST(TraceFile, EveryViewShowsNonsenseAsSafeText) {
   using View = void (*)(Reader&, report::Destination&);
   const std::vector<View> views = {
       [](Reader& reader, report::Destination& output) { report::print_tree(reader, output); },
-      [](Reader& reader, report::Destination& output) { report::print_steps(reader, output, true); },
+      [](Reader& reader, report::Destination& output) {
+        report::print_steps(reader, output, true);
+      },
       [](Reader& reader, report::Destination& output) { output.write(report::trace_page(reader)); },
-      report::print_event_lines, report::print_summary, report::print_folded,
-      report::print_speedscope, report::print_perfetto};
+      report::print_event_lines,
+      report::print_summary,
+      report::print_folded,
+      report::print_speedscope,
+      report::print_perfetto};
   for (std::uint64_t seed = 0; seed < 40; ++seed) {
     const RandomTrace written(seed, 400);
     Reader reader(written.file.get(), "random.cairn");
