@@ -20,11 +20,17 @@ bool is_float(const Type& type) {
 
 bool fits_slot(const Type& type) { return !type.is_non_trivial && is_register_sized(type.size); }
 
+// GCC gives an empty struct a register, but no room on the stack and none as a result.
+bool is_ignored(const Plan& plan, const Type& type) {
+  return plan.convention.platform != Platform::microsoft && !type.is_non_trivial &&
+         is_empty(plan.types, type);
+}
+
 // Nothing when it goes through memory.
 std::optional<Location> result_in_registers(const Plan& plan) {
   const Convention& convention = plan.convention;
   const Type& type = plan.result();
-  if (type.kind == Kind::nothing) return Location();
+  if (type.kind == Kind::nothing || is_ignored(plan, type)) return Location{.size = type.size};
   if (plan.returns_microsoft_class()) return {};
   if (const auto shape = vector_shape(plan, type)) {
     return RegisterQueue(convention.floating_results).spread(type.size, shape->element->size);
@@ -88,6 +94,8 @@ Location place_argument(Plan& plan, const Type& type, Positions& positions, Regi
     return spare.spread(type.size, shape->element->size);
   }
   if ((shape || is_float(type)) && positions.has_floating()) return positions.floating(type.size);
+  if (fits_slot(type) && is_ignored(plan, type) && !positions.has_floating())
+    return {.size = type.size};
   return fits_slot(type) ? positions.integer(type.size) : positions.address_of(type);
 }
 

@@ -107,13 +107,17 @@ class Planner {
       return in_register(x86::mm0, type.size);
     }
     if (is_real(type) && type.size <= 12) return in_register(x86::st0, type.size);
+    if (is_microsoft_ && is_empty(plan_.types, type) && type.size > 8)
+      return Location{.size = type.size};
     if (!is_loadable(plan_.types, type)) return {};
     return RegisterQueue(convention.integer_results).spread(type.size, plan_.word);
   }
 
   Location hidden_pointer() {
-    const bool is_on_stack =
-        is_microsoft_ ? !is_regparm_ && !plan_.signature.has_this : is_vectorcall_;
+    // A register is for Microsoft's C++ classes, and for anything of GCC's.
+    const bool is_class =
+        plan_.returns_microsoft_class() && plan_.convention.scheme != Scheme::x86_thiscall;
+    const bool is_on_stack = is_microsoft_ ? !is_regparm_ && !is_class : is_vectorcall_;
     return is_on_stack ? by_address(plan_.on_stack(plan_.word), plan_.result())
                        : plan_.address_of(plan_.result());
   }

@@ -88,7 +88,9 @@ struct Plan {
            (signature.has_this || result().is_more_than_data);
   }
   std::size_t hidden_position() const {
-    return convention.platform == Platform::microsoft && signature.has_this ? 1 : 0;
+    return convention.platform == Platform::microsoft && signature.has_this && is_record(result())
+               ? 1
+               : 0;
   }
 };
 

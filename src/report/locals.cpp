@@ -64,9 +64,26 @@ struct Activation {
   std::size_t first_number = 0;  // Of its frames, as they are shown.
   std::size_t end_number = 0;
   bool is_wanted = false;
+  Registers untouched;  // Those of `frame`, and what inner frames hold in the others.
 
   std::uint64_t file_address() const { return frame.address.for_lookup() - module->bias; }
 };
+
+// GCC keeps a variable in a caller-saved register across a call when it has seen that the callee
+// leaves that register alone, and otherwise ends the variable's range before the call returns.
+// clang lets a range run on through a call that destroys the register.
+bool trusts_caller_saved(const dwarf::Unit& unit) {
+  return unit.string(dwarf::Entry::root_of(unit).find(dwarf::Attribute::producer))
+      .starts_with("GNU ");
+}
+
+void inherit_caller_saved(Registers& caller, const Registers& callee) {
+  for (abi::Register number = 0; number <= abi::x86_64::r15; ++number) {
+    if (abi::sysv64().saver_of(number) == abi::Party::caller && !caller.get(number)) {
+      caller.set(number, callee.get(number));
+    }
+  }
+}
 
 // Those that get variables, each followed by its caller.
 std::vector<Activation> activations_of(const process::ThreadStack& thread,
@@ -77,6 +94,7 @@ std::vector<Activation> activations_of(const process::ThreadStack& thread,
   std::size_t depth = 0;
   std::size_t number = 0;
   bool follows_wanted = false;
+  Registers untouched;
   revisit_stack(walked, modules, memory, [&](unwind::Walk& walk) {
     const std::size_t first = number;
     while (number + 1 < thread.frames.size() && thread.frames[number].inlined) ++number;
@@ -84,8 +102,11 @@ std::vector<Activation> activations_of(const process::ThreadStack& thread,
         sites.insert(walk.frame().address.value()).second || depth < most_detailed_frames;
     const process::LoadedModule* module =
         walk.is_signal_frame() ? nullptr : walked.frames[depth].module;
+    const Registers inner = std::exchange(untouched, walk.frame().registers);
+    if (walked.machine->elf_machine == EM_X86_64) inherit_caller_saved(untouched, inner);
     if (std::exchange(follows_wanted, is_wanted) || is_wanted) {
-      activations.push_back({module, walk.frame(), walk.cfa(), first, number + 1, is_wanted});
+      activations.push_back(
+          {module, walk.frame(), walk.cfa(), first, number + 1, is_wanted, untouched});
     }
     return ++depth < walked.frames.size() && ++number < thread.frames.size();
   });
@@ -104,6 +125,7 @@ class LocalsReader {
       if (!activation.is_wanted || calls.empty()) continue;
       Passed passed(*this, activations.subspan(index), 0);
       trace::FrameState state = state_of(activation, passed);
+      if (trusts_caller_saved(*calls.back().unit)) state.registers = &activation.untouched;
       if (index == 0) state.wide_registers = &floating;
 
       // Inlined calls that have not begun are not shown, so count from the outermost.

@@ -19,15 +19,6 @@ bool has_aligned_attribute(Cursor declaration) {
                             &Cursor::kind) != 0;
 }
 
-// As __m128 has.
-bool has_aligned_typedef(clang::Type type) {
-  if (type.kind == TypeKind::array) return has_aligned_typedef(api().getElementType(type));
-  const Cursor declaration = api().getTypeDeclaration(type);
-  return declaration.kind == CursorKind::type_definition &&
-         (has_aligned_attribute(declaration) ||
-          has_aligned_typedef(api().getTypedefDeclUnderlyingType(declaration)));
-}
-
 // A name for a class that source can use, without its qualifiers.
 std::string probe_name(clang::Type type) {
   constexpr std::string_view anonymous = "(anonymous namespace)::";
@@ -47,6 +38,28 @@ Cursor pattern_of(clang::Type type) {
   if (std::ranges::any_of(children_of(record), is_content)) return record;
   const Cursor pattern = api().getCursorDefinition(api().getSpecializedCursorTemplate(record));
   return pattern.kind <= CursorKind::partial_specialization ? pattern : record;
+}
+
+// Whether an attribute asks for more than `limit`, as __m128's does. libclang does not give an
+// attribute's number, so it is taken to be the alignment of what it is on.
+bool is_over_aligned(clang::Type type, long long limit) {
+  if (api().Type_getAlignOf(type) <= limit) return false;
+  const Cursor declaration = api().getTypeDeclaration(type);
+  if (declaration.kind == CursorKind::type_definition) {
+    return has_aligned_attribute(declaration) ||
+           is_over_aligned(api().getTypedefDeclUnderlyingType(declaration), limit);
+  }
+  if (type.kind == TypeKind::array) return is_over_aligned(api().getElementType(type), limit);
+  if (api().getCanonicalType(type).kind != TypeKind::record) return false;
+  const auto asks = [&](Cursor part) {
+    return (part.kind == CursorKind::field && has_aligned_attribute(part)) ||
+           is_over_aligned(api().getCursorType(part), limit);
+  };
+  const Cursor pattern = pattern_of(type);
+  return has_aligned_attribute(pattern) || std::ranges::any_of(fields_of(type), asks) ||
+         std::ranges::any_of(children_of(pattern), [&](Cursor child) {
+           return child.kind == CursorKind::base && asks(child);
+         });
 }
 
 bool is_provided_constructor(Cursor member) {
@@ -95,22 +108,23 @@ abi::TypeId ClangTypes::add(abi::Type type) {
 }
 
 abi::TypeId ClangTypes::read(clang::Type type, std::string name) {
-  const abi::TypeId id = part(type);
+  const abi::TypeId id = part(type, true);
   if (id == abi::void_type || types_[id].name == name) return id;
   abi::Type named = types_[id];
   named.name = std::move(name);
   return add(std::move(named));
 }
 
-abi::TypeId ClangTypes::part(clang::Type type) {
+abi::TypeId ClangTypes::part(clang::Type type, bool is_passed) {
   type = api().getCanonicalType(type);
   if (type.kind == TypeKind::nothing) return abi::void_type;
-  if (const auto known = parts_.find(type.data[0]); known != parts_.end()) return known->second;
-  const abi::TypeId id = add(read_canonical(type));
-  return parts_[type.data[0]] = id;
+  if (const auto known = parts_.find({type.data[0], is_passed}); known != parts_.end())
+    return known->second;
+  const abi::TypeId id = add(read_canonical(type, is_passed));
+  return parts_[{type.data[0], is_passed}] = id;
 }
 
-abi::Type ClangTypes::read_canonical(clang::Type type) {
+abi::Type ClangTypes::read_canonical(clang::Type type, bool is_passed) {
   const std::uint8_t word = machine_of(architecture_).word_size;
   const auto amount = [](long long or_error) {
     return static_cast<std::uint64_t>(std::max(or_error, 0LL));
@@ -157,9 +171,14 @@ abi::Type ClangTypes::read_canonical(clang::Type type) {
     case TypeKind::record:
       read.kind = api().getTypeDeclaration(type).kind == CursorKind::union_decl ? Kind::union_type
                                                                                 : Kind::record;
-      if (probes_ != nullptr) read_class(type, read);
+      if (probes_ != nullptr && is_passed) read_triviality(type, read);
       if (api().Type_getSizeOf(type) < 0) throw Failure("'", read.name, "' is an incomplete type");
-      if (!read.is_non_trivial) read_fields(type, read);
+      if (is_passed && architecture_ == abi::Architecture::x86 && is_over_aligned(type, word)) {
+        read.required_alignment = read.alignment;
+      }
+      if (read.is_non_trivial) break;
+      if (probes_ != nullptr) read_bases(type, read);
+      read_fields(type, read);
       break;
     default:
       read.kind = Kind::integer;
@@ -180,47 +199,38 @@ void ClangTypes::read_fields(clang::Type type, abi::Type& record) {
          .bit_offset = static_cast<std::uint64_t>(api().Cursor_getOffsetOfField(field)),
          .bit_size = static_cast<std::uint32_t>(std::max(width, 0)),
          .is_bit_field = width >= 0});
-    // libclang does not give an attribute's number, but it cannot be more than these.
-    if (has_aligned_attribute(field))
-      record.member_alignment = record.required_alignment = record.alignment;
-    if (has_aligned_typedef(written)) {
-      const auto alignment = static_cast<std::uint32_t>(api().Type_getAlignOf(written));
-      record.required_alignment = std::max(record.required_alignment, alignment);
-    }
+    if (has_aligned_attribute(field)) record.member_alignment = record.alignment;
     if (probes_ != nullptr && api().getCXXAccessSpecifier(field) != clang::public_access) {
       record.is_more_than_data = true;
     }
   }
   for (const abi::Member& member : record.members) {
-    const abi::Type* inner = &types_[member.type];
-    while (inner->kind == Kind::array) inner = &types_[inner->element];
-    record.member_alignment = std::max(record.member_alignment, inner->alignment);
-    record.required_alignment = std::max(record.required_alignment, inner->required_alignment);
+    record.member_alignment = std::max(record.member_alignment, types_[member.type].alignment);
   }
-  if (has_aligned_attribute(pattern_of(type))) {
-    record.required_alignment = record.alignment;
-    record.member_alignment = std::min(record.member_alignment, record.alignment);
-  } else {
+  if (record.member_alignment > record.alignment || !has_aligned_attribute(pattern_of(type))) {
     record.member_alignment = record.alignment;
   }
 }
 
-void ClangTypes::read_class(clang::Type type, abi::Type& record) {
+void ClangTypes::read_triviality(clang::Type type, abi::Type& record) {
   // clang takes this attribute off a struct just when a field may not travel in registers, by the
   // target's own rule. The probe also makes it instantiate a template.
   const std::string name = probe_name(type);
   const std::optional<Cursor> holder =
       probes_->ask("struct __attribute__((trivial_abi)) @ { @(const @&); " + name + " held; };");
-  record.is_non_trivial = holder ? api().Cursor_hasAttrs(*holder) == 0 : api().isPODType(type) == 0;
-
   const std::optional<long long> is_plain = probes_->evaluate(
       concatenate("__is_trivially_destructible(", name, ") && __is_trivially_assignable(", name,
                   "&, const ", name, "&)"));
+  if (!holder && !probes_->has_unanswered() && api().Type_getSizeOf(type) >= 0 &&
+      api().isPODType(type) == 0) {
+    throw Failure("libclang does not tell whether '", record.name, "' is trivial to pass");
+  }
+  // Until the answer comes, this keeps Cairn from asking about the parts of a std::string.
+  record.is_non_trivial = holder ? api().Cursor_hasAttrs(*holder) == 0 : api().isPODType(type) == 0;
   record.is_more_than_data = record.is_non_trivial || is_plain == 0;
-  // A class with no name can only be a member, and the class that holds it is trivial.
-  if (!holder && name.find('(') != std::string::npos) record.is_non_trivial = false;
-  if (record.is_non_trivial) return;
+}
 
+void ClangTypes::read_bases(clang::Type type, abi::Type& record) {
   const Cursor pattern = pattern_of(type);
   for (const Cursor member : children_of(pattern)) {
     if (member.kind == CursorKind::base) read_base(type, pattern, member, record);

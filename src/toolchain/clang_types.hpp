@@ -49,16 +49,18 @@ class ClangTypes {
   abi::TypeId add(abi::Type type);
 
  private:
-  abi::TypeId part(clang::Type type);
-  abi::Type read_canonical(clang::Type type);
+  // Only a type that is passed itself, and not as a part of another, needs to be trivial.
+  abi::TypeId part(clang::Type type, bool is_passed = false);
+  abi::Type read_canonical(clang::Type type, bool is_passed);
   void read_fields(clang::Type type, abi::Type& record);
-  void read_class(clang::Type type, abi::Type& record);
+  void read_triviality(clang::Type type, abi::Type& record);
+  void read_bases(clang::Type type, abi::Type& record);
   void read_base(clang::Type type, clang::Cursor pattern, clang::Cursor base, abi::Type& record);
 
   abi::Types& types_;
   abi::Architecture architecture_;
   Probes* probes_;
-  std::map<const void*, abi::TypeId> parts_;
+  std::map<std::pair<const void*, bool>, abi::TypeId> parts_;
 };
 
 }  // namespace cairn::toolchain

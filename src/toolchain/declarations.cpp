@@ -306,8 +306,10 @@ class Reader {
     }
     abi::Convention combined =
         *find_variant(usual, concatenate("regparm", std::clamp(count, 1, 3)));
-    combined.cleanup = row->cleanup;
-    combined.decoration = row->decoration;
+    if (calling == clang::Calling::stdcall) {
+      combined.cleanup = row->cleanup;
+      combined.decoration = row->decoration;
+    }
     return combined;
   }
 
@@ -317,7 +319,8 @@ class Reader {
     const abi::Convention& row = prototype.convention;
     if (function.kind == CursorKind::destructor && row.platform == abi::Platform::microsoft) {
       // The usual answer is a helper that only classes with virtual bases have.
-      const std::unique_ptr<clang::Strings, void (*)(clang::Strings*)> all(api().Cursor_getCXXManglings(function), api().disposeStringSet);
+      const std::unique_ptr<clang::Strings, void (*)(clang::Strings*)> all(
+          api().Cursor_getCXXManglings(function), api().disposeStringSet);
       if (all && all->count > 0) return api().getCString(all->strings[0]);
     }
     std::string symbol = take(api().Cursor_getMangling(function));

@@ -79,6 +79,12 @@ std::vector<Entry> variables_of(const Entry& scope) {
   };
   for_each_variable(origin_of(scope), note);
   for_each_variable(scope, note);
+  // GCC moves the variables of an inlined function into a block that its origin does not have.
+  scope.walk([&](const Entry& child, std::uint32_t depth) {
+    const Entry origin = origin_of(child);
+    if (depth > 0 && origin) ordered.erase({true, origin.key()});
+    return child.tag() == Tag::lexical_block ? Step::into : Step::over;
+  });
   std::vector<Entry> variables;
   for (const auto& [order, variable] : ordered) variables.push_back(variable);
   return variables;
