@@ -52,7 +52,10 @@ class Target:
             return [f"-march=rv{8 * self.word}gc", f"-mabi={self.abi}", "-mno-relax"]
         if self.machine == "aarch64":
             return []
-        return ["-mavx"] * ("v8f" in self.features) + [f"-m{8 * self.word}", "-mno-stack-arg-probe"]
+        # Debian's MinGW realigns the stack by default, and GCC 12 then fails to restore it. And
+        # unless it optimises, clang takes a variadic function's vectors to be aligned.
+        return ["-mavx", f"-m{8 * self.word}", "-mno-stack-arg-probe", "-mno-stackrealign",
+                "-O1" if self.name == "msvc32" else "-O0"]
 
     @property
     def is_windows(self) -> bool:
@@ -65,8 +68,7 @@ TARGETS = [
     Target("linux32", "i686-linux-gnu", "gcc", "quad v8f mmx empty", (*X86, *REGPARM)),
     Target("mingw32", "i686-w64-mingw32", "i686-w64-mingw32-gcc", "v8f mmx empty",
            (*X86, *REGPARM)),
-    # With AVX, its GCC 12 aligns the stack in prologues, and does not undo that.
-    Target("mingw64", "x86_64-w64-mingw32", "x86_64-w64-mingw32-gcc", "int128 v2i empty",
+    Target("mingw64", "x86_64-w64-mingw32", "x86_64-w64-mingw32-gcc", "int128 v8f v2i empty",
            ("", "", "", "", "", "", "sysv_abi")),
     Target("msvc32", "i686-pc-windows-msvc", "", "v8f", (*X86, "vectorcall", "vectorcall")),
     Target("msvc64", "x86_64-pc-windows-msvc", "", "int128 v8f", ("", "vectorcall")),
