@@ -50,6 +50,7 @@ struct Command {
 Command disasm_command();
 Command abi_command();
 Command rars_command();
+Command riscv_command();
 Command stack_command();
 Command symbolize_command();
 Command trace_command();

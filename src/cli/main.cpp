@@ -17,6 +17,7 @@ int main(int count, char** words) {
         {
             cli::stack_command(),
             cli::symbolize_command(),
+            cli::riscv_command(),
             cli::trace_command(),
             cli::view_command(),
             cli::abi_command(),

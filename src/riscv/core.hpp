@@ -114,7 +114,8 @@ struct Core {
   Observer* observer = nullptr;
   MachineOptions options;
   std::optional<int> exit_status;
-  bool code_changed = false;  // A Linux program has said that it wrote instructions.
+  bool ends_mid_line = false;  // What the program has printed so far.
+  bool code_changed = false;   // A Linux program has said that it wrote instructions.
 };
 
 // As Image::frames_at, with the functions that only running has shown.

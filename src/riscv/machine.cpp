@@ -133,7 +133,15 @@ void Machine::explain(std::string_view text) {
 }
 
 void Machine::printed(unsigned descriptor, Bytes bytes) {
+  if (descriptor == 1 && !bytes.empty()) core_->ends_mid_line = bytes.back() != '\n';
   if (is_observed()) core_->observer->printed(descriptor, bytes);
+}
+
+// With doubles, as the widest of the three asks the same of code that has no floats.
+const abi::Convention& convention_of(const Image& image) {
+  const bool is_narrow = image.xlen == Xlen::rv32;
+  return *abi::find_convention(is_narrow ? abi::Architecture::riscv32 : abi::Architecture::riscv64,
+                               abi::Platform::gnu_linux, is_narrow ? "ilp32d" : "lp64d");
 }
 
 std::vector<Frame> frames_at(const Core& core, CodeAddress address) {

@@ -15,6 +15,10 @@
 #include "isa/riscv.hpp"
 #include "riscv/image.hpp"
 
+namespace cairn::abi {
+struct Convention;
+}
+
 namespace cairn::check {
 class Checker;
 }
@@ -142,6 +146,8 @@ class Machine {
  private:
   std::unique_ptr<Core> core_;
 };
+
+const abi::Convention& convention_of(const Image& image);
 
 // The call stack, with names and lines.
 std::vector<Frame> frames_of(const Machine& machine);

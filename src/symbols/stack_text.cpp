@@ -46,21 +46,6 @@ bool same_call(const Frame& left, const Frame& right) {
          left.inlined == right.inlined && left.function == right.function;
 }
 
-// Line `number` of `source` without the space around it. Empty when there is no such line.
-std::string_view trimmed_line(std::string_view source, std::uint32_t number) {
-  constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
-  constexpr std::string_view space = " \t\r\f\v";
-  if (source.starts_with(byte_order_mark)) source.remove_prefix(byte_order_mark.size());
-  for (; number > 1; --number) {
-    const std::size_t newline = source.find('\n');
-    if (newline == std::string_view::npos) return {};
-    source.remove_prefix(newline + 1);
-  }
-  std::string_view line = source.substr(0, source.find('\n'));
-  line = line.substr(0, line.find_last_not_of(space) + 1);
-  return line.substr(std::min(line.find_first_not_of(space), line.size()));
-}
-
 bool is_folded(std::span<const Frame> frames, const StackStyle& style) {
   return style.details.empty() || frames.size() > longest_detailed_stack;
 }
@@ -252,6 +237,20 @@ class StackWriter {
 };
 
 }  // namespace
+
+std::string_view trimmed_line(std::string_view source, std::uint32_t number) {
+  constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+  constexpr std::string_view space = " \t\r\f\v";
+  if (source.starts_with(byte_order_mark)) source.remove_prefix(byte_order_mark.size());
+  for (; number > 1; --number) {
+    const std::size_t newline = source.find('\n');
+    if (newline == std::string_view::npos) return {};
+    source.remove_prefix(newline + 1);
+  }
+  std::string_view line = source.substr(0, source.find('\n'));
+  line = line.substr(0, line.find_last_not_of(space) + 1);
+  return line.substr(std::min(line.find_first_not_of(space), line.size()));
+}
 
 std::span<const Frame> up_to_main(std::span<const Frame> frames) {
   // The outermost, as C lets `main` call itself.

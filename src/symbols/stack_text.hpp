@@ -23,6 +23,9 @@ struct StackStyle {
 // `frames` without those outside `main`: the C library's start-up code, which no one asked about.
 std::span<const Frame> up_to_main(std::span<const Frame> frames);
 
+// Line `number` of `source` without the space around it. Empty when there is no such line.
+std::string_view trimmed_line(std::string_view source, std::uint32_t number);
+
 // Appends `frames`, innermost first. `arena` is for working memory and source files.
 void append_stack(Text& text, std::span<const Frame> frames, const StackStyle& style, Arena& arena);
 
