@@ -45,7 +45,7 @@ void TraceFile::finish(const trace::Ending& ending) {
   if (!ending.explanation.empty()) write_all(STDERR_FILENO, report::describe_ending(ending));
   if (page_path_.empty()) return;
   trace::Reader reader(file_.get(), name());
-  throw Failure("this build has no viewer");
+  report::write_file(page_path_, report::trace_page(reader));
 }
 
 }  // namespace cairn::cli

@@ -89,6 +89,7 @@ enum class Attribute : std::uint16_t {
   str_offsets_base = 0x72,
   addr_base = 0x73,
   rnglists_base = 0x74,
+  call_all_calls = 0x7a,
   dwo_name = 0x76,
   call_return_pc = 0x7d,
   call_value = 0x7e,
@@ -107,6 +108,7 @@ enum class Attribute : std::uint16_t {
   gnu_dwo_name = 0x2130,
   gnu_dwo_id = 0x2131,
   gnu_ranges_base = 0x2132,
+  gnu_all_call_sites = 0x2117,
   gnu_addr_base = 0x2133,
   gnu_discriminator = 0x2136,
 };

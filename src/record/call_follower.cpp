@@ -54,7 +54,8 @@ void CallFollower::open(OpenCall call) {
     Disclosure::View passed(session_.disclosure, Purpose::copy);
     Disclosure::View reached(session_.disclosure, Purpose::quote);
     event.arguments =
-        session_.values.arguments(callee, {registers_, passed, reached}, event.frame_address);
+        session_.values.arguments(callee, {registers_, passed, reached}, event.frame_address,
+                                  session_.scopes.describe_arguments(calls.top(), registers_));
   }
   session_.journal.write(event);
   if (session_.options.observer != nullptr) session_.options.observer->called(now());
@@ -67,7 +68,8 @@ void CallFollower::enter(const Site& site, Arrival arrival, trace::InstructionId
         .return_address = session_.memory.read_integer(cpu_.sp(), 8).value_or(0),
         .frame_address = cpu_.sp() + 8,
         .stack_pointer = cpu_.sp(),
-        .caller = caller});
+        .caller = caller,
+        .at_entry = EntryRegisters(cpu_)});
 }
 
 void CallFollower::enter_library(const Site& from, Arrival arrival) {
@@ -97,10 +99,29 @@ void CallFollower::enter_library(const Site& from, Arrival arrival) {
   session_.disclosure.before_library(calls);
 }
 
+// An optimiser drops a result only when no caller wants it.
+bool CallFollower::is_result_used(const Callee& callee) {
+  constexpr unsigned farthest = 16;
+  const x86::RegisterSet result = registers_of(callee.result);
+  const Site* site = session_.code.site_at(cpu_.pc);
+  for (unsigned count = 0; site != nullptr && count < farthest; ++count) {
+    const x86::Instruction& next = site->instruction;
+    if ((next.reads & result) != 0) return true;
+    const bool ends =
+        next.operation == Operation::call || next.operation == Operation::return_to_caller;
+    if (ends || (next.writes & result) != 0) break;
+    site = session_.code.site_at(next.operation == Operation::jump ? next.target().value_or(0)
+                                                                   : next.end());
+  }
+  return false;
+}
+
 void CallFollower::close(bool has_returned) {
   if (session_.options.observer != nullptr) session_.options.observer->left(now(), has_returned);
   const OpenCall& call = calls.top();
-  if (has_returned) {
+  if (has_returned && call.callee->is_reshaped && !is_result_used(*call.callee)) {
+    session_.journal.write(trace::Return{});
+  } else if (has_returned) {
     Disclosure::View passed(session_.disclosure, Purpose::copy);
     Disclosure::View reached(session_.disclosure, Purpose::quote);
     session_.journal.write(trace::Return{

@@ -49,6 +49,7 @@ class CallFollower {
   void enter_library(const Site& from, trace::Arrival arrival);
   void return_from_library();
   void return_from_top();
+  bool is_result_used(const Callee& callee);
   void close(bool has_returned);
   void resume_in(const Site& site);
 

@@ -3,6 +3,7 @@
 #include <sys/ptrace.h>
 
 #include <array>
+#include <utility>
 
 namespace cairn::record {
 namespace {
@@ -78,13 +79,27 @@ Registers ThreadRegisters::for_dwarf() const {
   return registers;
 }
 
+bool ThreadRegisters::load_floating() {
+  if (!floating_ && ptrace(PTRACE_GETFPREGS, thread_, nullptr, &floating_.emplace()) != 0) {
+    floating_.reset();
+  }
+  return floating_.has_value();
+}
+
+user_fpregs_struct* ThreadRegisters::change_floating() {
+  is_floating_changed_ = load_floating();
+  return is_floating_changed_ ? &*floating_ : nullptr;
+}
+
+void ThreadRegisters::store_floating() {
+  if (!std::exchange(is_floating_changed_, false)) return;
+  ptrace(PTRACE_SETFPREGS, thread_, nullptr, &*floating_);
+}
+
 Bytes ThreadRegisters::contents(abi::Register number) {
   if (number < generals.size()) return bytes_of(cpu[register_numbered(number)]);
   if (number < dwarf::xmm0 || number >= dwarf::st0 + x87_count) return {};
-  if (!floating_ && ptrace(PTRACE_GETFPREGS, thread_, nullptr, &floating_.emplace()) != 0) {
-    floating_.reset();
-    return {};
-  }
+  if (!load_floating()) return {};
   constexpr std::size_t slot = 16;
   constexpr std::size_t extended = 10;
   if (number < dwarf::st0) {

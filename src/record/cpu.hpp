@@ -40,6 +40,11 @@ class ThreadRegisters final : public abi::RegisterFile {
 
   // With what has been done to `cpu` since.
   const user_regs_struct& for_kernel();
+
+  // Null when the thread has been killed. Changes reach the thread by `store_floating`.
+  user_fpregs_struct* change_floating();
+  void store_floating();
+
   Registers for_dwarf() const;
 
   // Vector and x87 registers are fetched when they are first asked for.
@@ -48,9 +53,12 @@ class ThreadRegisters final : public abi::RegisterFile {
   Cpu cpu;
 
  private:
+  bool load_floating();
+
   pid_t thread_;
   user_regs_struct kernel_{};
   std::optional<user_fpregs_struct> floating_;
+  bool is_floating_changed_ = false;
 };
 
 template <typename T>

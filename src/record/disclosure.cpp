@@ -69,6 +69,7 @@ bool Disclosure::is_open(AddressRange range) const {
 }
 
 bool Disclosure::View::read(std::uint64_t address, std::span<std::uint8_t> into) {
+  ++reads;
   KnownMemory& memory = owner_.memory_;
   const AddressRange range{address, address + into.size()};
   if (!memory.read(address, into)) return false;

@@ -34,6 +34,8 @@ class Disclosure {
     // Tells the last of what has been learnt.
     void finish();
 
+    std::int64_t reads = 0;
+
    private:
     Disclosure& owner_;
     Purpose purpose_;

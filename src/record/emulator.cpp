@@ -3,98 +3,39 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <utility>
+
+#include "record/execution.hpp"
 
 namespace cairn::record {
+namespace {
 
 using Kind = x86::Operand::Kind;
 using Register = x86::Register;
 
-// One instruction, on a copy of the registers. It stores at most once, and only if all went well.
-struct Execution {
-  const x86::Instruction& instruction;
-  Bus& bus;
-  Cpu cpu;
-  std::uint8_t condition = 0;
-  bool failed = false;
-
-  const x86::Operand& operand(std::size_t index) const { return instruction.operands[index]; }
-  unsigned size(std::size_t index) const { return operand(index).size; }
-  std::uint64_t address(std::size_t index) const {
-    return address_of(instruction, operand(index), cpu).value_or(0);
+// `code` works on %[left] and %[right], the latter in rcx for the shifts.
+#define CAIRN_ON_HOST(code)                          \
+  [](auto& left, auto right, std::uint64_t& flags) { \
+    asm(CAIRN_WITH_FLAGS(code)                       \
+        : [left] "+&q"(left), [flags] "+&r"(flags)   \
+        : [right] "c"(right)                         \
+        : "cc");                                     \
   }
 
-  std::uint64_t load(std::uint64_t from, unsigned bytes) {
-    std::uint64_t value = 0;
-    failed = failed || !bus.load(from, {reinterpret_cast<std::uint8_t*>(&value), bytes});
-    return value;
-  }
-
-  void store(std::uint64_t to, unsigned bytes, std::uint64_t value) {
-    failed = failed || !bus.store(to, bytes_of(value).first(bytes));
-  }
-
-  static std::uint64_t mask(unsigned bytes) { return UINT64_MAX >> (64 - 8 * bytes); }
-
-  std::uint64_t get(std::size_t index) {
-    const x86::Operand& from = operand(index);
-    if (from.kind == Kind::memory) return load(address(index), from.size);
-    if (from.kind != Kind::in_register) return from.value;
-    return cpu[from.base] >> (from.is_high_byte ? 8 : 0) & mask(from.size);
-  }
-
-  // Writing 32 bits of a register clears the rest, and writing fewer keeps it.
-  void set(std::uint64_t value) {
-    const x86::Operand& to = operand(0);
-    if (to.kind == Kind::memory) return store(address(0), to.size, value);
-    const unsigned shift = to.is_high_byte ? 8 : 0;
-    const std::uint64_t kept = to.size < 4 ? cpu[to.base] & ~(mask(to.size) << shift) : 0;
-    cpu[to.base] = kept | (value & mask(to.size)) << shift;
-  }
-
-  void push(std::uint64_t value) { store(cpu[Register::rsp] -= 8, 8, value); }
-  std::uint64_t pop() { return load(std::exchange(cpu[Register::rsp], cpu.sp() + 8), 8); }
-
-  // A target that is not canonical faults at the jump itself.
-  void go_to(std::uint64_t target) {
-    failed = failed || target >> 47 != 0;
-    cpu.pc = target;
-  }
-
-  // Conditions are numbered as in their encodings: an odd one is the opposite of the one before.
-  bool holds() const {
-    const auto flag = [&](unsigned bit) { return (cpu.flags >> bit & 1) != 0; };
-    const bool carry = flag(0), parity = flag(2), zero = flag(6), sign = flag(7);
-    const bool overflow = flag(11), less = sign != overflow;
-    const std::array tests = {overflow, carry,  zero, carry || zero,
-                              sign,     parity, less, less || zero};
-    return tests[condition / 2] != (condition % 2 != 0);
-  }
-};
-
-namespace {
-
-using Routine = void (*)(Execution&);
-
-constexpr std::uint64_t arithmetic_flags = 0x8d5;
-
-// `code` works on %[left] and %[right], the latter in rcx for the shifts. It steps over our own
-// red zone to reach the flags.
-#define CAIRN_ON_HOST(code)                                  \
-  [](auto& left, auto right, std::uint64_t& flags) {         \
-    asm("lea -128(%%rsp), %%rsp; push %[flags]; popfq;" code \
-        "; pushfq; pop %[flags]; lea 128(%%rsp), %%rsp"      \
-        : [left] "+&q"(left), [flags] "+&r"(flags)           \
-        : [right] "c"(right)                                 \
-        : "cc");                                             \
+// The same for an instruction that works on rdx and rax as one number.
+#define CAIRN_WIDE_ON_HOST(name)                                \
+  [](auto& high, auto& low, auto right, std::uint64_t& flags) { \
+    asm(CAIRN_WITH_FLAGS(name " %[right]")                      \
+        : "+&d"(high), "+&a"(low), [flags] "+&r"(flags)         \
+        : [right] "c"(right)                                    \
+        : "cc");                                                \
   }
 
 template <typename T, typename Operation>
 std::uint64_t compute_as(Execution& now, std::uint64_t left, std::uint64_t right) {
   auto value = static_cast<T>(left);
-  std::uint64_t flags = now.cpu.flags & arithmetic_flags;
+  std::uint64_t flags = now.arithmetic_flags();
   Operation()(value, static_cast<T>(right), flags);
-  now.cpu.flags = (now.cpu.flags & ~arithmetic_flags) | (flags & arithmetic_flags);
+  now.set_arithmetic_flags(flags);
   return value;
 }
 
@@ -115,10 +56,46 @@ constexpr Routine computing(Operation /*operation*/) {
   return compute<Operation>;
 }
 
-// The forms with two and three operands. That with one has a result twice as wide.
+template <typename T, typename Operation>
+void compute_wide_as(Execution& now, std::uint64_t right) {
+  auto high = static_cast<T>(now.cpu[Register::rdx]);
+  auto low = static_cast<T>(now.cpu[Register::rax]);
+  std::uint64_t flags = now.arithmetic_flags();
+  Operation()(high, low, static_cast<T>(right), flags);
+  now.set_arithmetic_flags(flags);
+  now.cpu[Register::rdx] = high;
+  now.cpu[Register::rax] = low;
+}
+
+template <typename Operation>
+void compute_wide(Execution& now, std::uint64_t right, Operation /*operation*/) {
+  now.failed = now.failed || now.size(0) < 4;
+  if (now.failed) return;
+  (now.size(0) == 4 ? compute_wide_as<std::uint32_t, Operation>
+                    : compute_wide_as<std::uint64_t, Operation>)(now, right);
+}
+
+// Each goes ahead only where it plainly cannot fault, which here would be our own end.
+void divide(Execution& now) {
+  const std::uint64_t divisor = now.get(0);
+  now.failed = now.failed || (now.cpu[Register::rdx] & Execution::mask(now.size(0))) >= divisor;
+  compute_wide(now, divisor, CAIRN_WIDE_ON_HOST("div"));
+}
+
+void divide_signed(Execution& now) {
+  const std::uint64_t divisor = now.get(0);
+  const std::uint64_t all = Execution::mask(now.size(0));
+  const bool is_negative = (now.cpu[Register::rax] & all) > all / 2;
+  now.failed = now.failed || divisor == 0 || divisor == all ||
+               (now.cpu[Register::rdx] & all) != (is_negative ? all : 0);
+  compute_wide(now, divisor, CAIRN_WIDE_ON_HOST("idiv"));
+}
+
 void multiply(Execution& now) {
   constexpr auto operation = CAIRN_ON_HOST("imul %[right], %[left]");
-  now.failed = now.operand(1).kind == Kind::none || now.size(0) < 4;
+  if (now.operand(1).kind == Kind::none)
+    return compute_wide(now, now.get(0), CAIRN_WIDE_ON_HOST("imul"));
+  now.failed = now.size(0) < 4;
   const std::uint64_t left = now.get(now.operand(2).kind == Kind::none ? 0 : 2);
   const std::uint64_t right = now.get(1);
   now.set(now.size(0) == 4 ? compute_as<std::uint32_t, decltype(operation)>(now, left, right)
@@ -170,12 +147,7 @@ void move_if(Execution& now) {
   now.set(now.holds() ? source : now.get(0));
 }
 
-struct Row {
-  std::string_view mnemonic;
-  Routine routine;
-};
-
-constexpr auto plain = std::to_array<Row>({
+constexpr auto plain = std::to_array<Mnemonic>({
     {"mov", move},
     {"movabs", move},
     {"movzx", move},
@@ -195,6 +167,9 @@ constexpr auto plain = std::to_array<Row>({
     {"cdq", spread_sign<4>},
     {"cqo", spread_sign<8>},
     {"imul", multiply},
+    {"mul", [](Execution& now) { compute_wide(now, now.get(0), CAIRN_WIDE_ON_HOST("mul")); }},
+    {"div", divide},
+    {"idiv", divide_signed},
     {"add", computing(CAIRN_ON_HOST("add %[right], %[left]"))},
     {"adc", computing(CAIRN_ON_HOST("adc %[right], %[left]"))},
     {"sub", computing(CAIRN_ON_HOST("sub %[right], %[left]"))},
@@ -213,7 +188,7 @@ constexpr auto plain = std::to_array<Row>({
     {"sar", computing(CAIRN_ON_HOST("sar %%cl, %[left]"))},
 });
 
-constexpr auto conditional = std::to_array<Row>({
+constexpr auto conditional = std::to_array<Mnemonic>({
     {"j", branch},
     {"cmov", move_if},
     {"set", [](Execution& now) { now.set(now.holds() ? 1 : 0); }},
@@ -230,13 +205,14 @@ constexpr auto conditions = std::to_array<std::array<std::string_view, 2>>({
 
 // Rules out segment and control registers, far transfers, and pushes of 16 bits.
 bool has_plain_operands(const x86::Instruction& instruction) {
+  constexpr auto first_evex_register = static_cast<Register>(32);
   if (instruction.address_size != 8) return false;
   if (instruction.stack_bytes != 0 && instruction.stack_bytes != 8) return false;
   return std::ranges::all_of(instruction.operands, [&](const x86::Operand& operand) {
-    if (operand.kind == Kind::in_register) return is_general(operand.base);
+    if (operand.kind == Kind::in_register) return operand.base < first_evex_register;
     if (operand.kind != Kind::memory) return true;
     if (!operand.is_read && !operand.is_written) return operand.segment == x86::Segment::flat;
-    return operand.size <= 8 && std::has_single_bit(operand.size);
+    return operand.size <= 16 && std::has_single_bit(operand.size);
   });
 }
 
@@ -246,24 +222,31 @@ Emulation::Emulation(const x86::Instruction& instruction, std::string_view text)
   if (!has_plain_operands(instruction)) return;
   // A prefix such as `lock` comes first, and matches no row.
   const std::string_view mnemonic = text.substr(0, text.find(' '));
-  if (const auto* row = std::ranges::find(plain, mnemonic, &Row::mnemonic); row != plain.end()) {
+  uses_vectors_ = std::ranges::any_of(
+      instruction.operands, [](const x86::Operand& operand) { return is_vector(operand.base); });
+  if (!uses_vectors_ && std::ranges::count(instruction.operands, 16, &x86::Operand::size) != 0)
+    return;
+  const std::span<const Mnemonic> table = uses_vectors_ ? vector_mnemonics() : plain;
+  if (const auto row = std::ranges::find(table, mnemonic, &Mnemonic::name); row != table.end()) {
     routine_ = row->routine;
     return;
   }
-  for (const Row& row : conditional) {
-    if (!mnemonic.starts_with(row.mnemonic)) continue;
+  for (const Mnemonic& row : conditional) {
+    if (!mnemonic.starts_with(row.name)) continue;
     for (std::uint8_t number = 0; number < conditions.size(); ++number) {
-      if (std::ranges::count(conditions[number], mnemonic.substr(row.mnemonic.size())) == 0)
-        continue;
+      if (std::ranges::count(conditions[number], mnemonic.substr(row.name.size())) == 0) continue;
       routine_ = row.routine;
       condition_ = number;
     }
   }
 }
 
-bool Emulation::run(const x86::Instruction& instruction, Cpu& cpu, Bus& bus) const {
+bool Emulation::run(const x86::Instruction& instruction, ThreadRegisters& registers,
+                    Bus& bus) const {
   if (routine_ == nullptr) return false;
+  Cpu& cpu = registers.cpu;
   Execution now{.instruction = instruction, .bus = bus, .cpu = cpu, .condition = condition_};
+  if (uses_vectors_ && (now.floating = registers.change_floating()) == nullptr) return false;
   now.cpu.pc = instruction.end();
   routine_(now);
   if (!now.failed) cpu = now.cpu;

@@ -1,7 +1,7 @@
 // Carries out the commonest instructions on behalf of a stopped thread.
 //
 // A real single step costs two context switches and a debug trap, which a hypervisor intercepts
-// too. Moves, integer arithmetic, jumps, calls and returns are nearly all of a program, and doing
+// too. Moves, arithmetic, jumps, calls and returns are nearly all of a program, and doing
 // those here is ten times as fast. The thread cannot tell: its memory is really written, within its
 // own protections, and arithmetic is done by this processor's same instruction, so even the flags
 // that the manual calls undefined agree. Anything else, and anything that would fault, is left to a
@@ -34,11 +34,12 @@ class Emulation {
   Emulation(const x86::Instruction& instruction, std::string_view text);
 
   // False, with nothing changed, when the thread must run the instruction itself.
-  bool run(const x86::Instruction& instruction, Cpu& cpu, Bus& bus) const;
+  bool run(const x86::Instruction& instruction, ThreadRegisters& registers, Bus& bus) const;
 
  private:
   void (*routine_)(Execution&) = nullptr;
   std::uint8_t condition_ = 0;
+  bool uses_vectors_ = false;
 };
 
 }  // namespace cairn::record

@@ -28,6 +28,18 @@ std::string text_of_source(std::string_view path) {
   return file && file->size() <= largest_source ? std::string(as_text(*file)) : std::string();
 }
 
+// GCC gives such a copy a symbol like "f.isra.0". clang 14 leaves no sign, so any static function
+// that it optimised may be one; only when it optimises does it describe a function's calls.
+bool may_be_reshaped(const dwarf::Entry& function, std::string_view symbol) {
+  using dwarf::Attribute;
+  if (symbol.find('.') != std::string_view::npos) return true;
+  if (find_inherited(function, Attribute::external).value) return false;
+  const dwarf::Entry root = dwarf::Entry::root_of(function.unit());
+  return find_inherited(root, Attribute::producer).string().find("clang") !=
+             std::string_view::npos &&
+         (function.find(Attribute::call_all_calls) || function.find(Attribute::gnu_all_call_sites));
+}
+
 std::string string_at(std::uint64_t address, Memory& memory) {
   std::string text;
   for (std::array<std::uint8_t, 64> block{}; text.size() < longest_format;) {
@@ -108,13 +120,15 @@ const Callee& FunctionCatalog::add_by_prototype(trace::Function function,
   return finish(std::move(function), std::move(callee));
 }
 
-const Callee& FunctionCatalog::add_by_entry(trace::Function function, const dwarf::Entry& entry) {
+const Callee& FunctionCatalog::add_by_entry(trace::Function function, const dwarf::Entry& entry,
+                                            std::string_view symbol) {
   // An assembler's entry for a function says nothing of its parameters.
   if (!entry || entry.unit().language == dwarf::Language::assembly) {
     return finish(std::move(function), {});
   }
-  return finish(std::move(function),
-                {.has_signature = true, .signature = types_.signature_of(entry)});
+  return finish(std::move(function), {.has_signature = true,
+                                      .signature = types_.signature_of(entry),
+                                      .is_reshaped = may_be_reshaped(entry, symbol)});
 }
 
 const Callee& FunctionCatalog::add(const LoadedModule& module, trace::Function function) {
@@ -129,7 +143,8 @@ const Callee& FunctionCatalog::add(const LoadedModule& module, trace::Function f
   const bool is_above = declared && declared.number <= call.line;
   function.location =
       location(call.file, is_above ? static_cast<std::uint32_t>(declared.number) : call.line);
-  return add_by_entry(std::move(function), entry);
+  const auto symbol = module.symbolizer->symbol_table().covering(function.address - module.bias);
+  return add_by_entry(std::move(function), entry, symbol ? symbol->name : "");
 }
 
 // GCC describes the functions that a unit calls, though a built-in one without its types.

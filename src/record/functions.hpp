@@ -23,6 +23,7 @@ struct Callee {
   abi::Signature signature = {};
   abi::Passing passing = {};
   abi::Location result = {};   // Once it has returned.
+  bool is_reshaped = false;    // The optimiser may have dropped parameters, or the result.
   std::string prototype = {};  // As in record/prototypes.hpp, when its signature came from there.
 };
 
@@ -69,7 +70,8 @@ class FunctionCatalog {
  private:
   const Callee& finish(trace::Function function, Callee callee);
   const Callee& add_by_prototype(trace::Function function, std::string_view prototype);
-  const Callee& add_by_entry(trace::Function function, const dwarf::Entry& entry);
+  const Callee& add_by_entry(trace::Function function, const dwarf::Entry& entry,
+                             std::string_view symbol = {});
   const Callee& imported(std::string_view symbol, std::string name, const dwarf::Unit* caller);
   dwarf::Entry declaration_in(const dwarf::Unit& unit, std::string_view symbol);
 

@@ -2,6 +2,12 @@
 
 namespace cairn::record {
 
+std::optional<std::uint64_t> EntryRegisters::at_entry(std::uint64_t register_number) {
+  if (!general_ || register_number >= general_->size()) return {};
+  const x86::Register which = register_numbered(static_cast<abi::Register>(register_number));
+  return (*general_)[static_cast<std::size_t>(which)];
+}
+
 void OpenCalls::push(OpenCall call) {
   const bool adjoins = call.function != nullptr && is_in_user_code() &&
                        call.arrival != trace::Arrival::signal &&

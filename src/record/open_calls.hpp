@@ -8,6 +8,7 @@
 #include <span>
 #include <vector>
 
+#include "dwarf/expression.hpp"
 #include "record/user_code.hpp"
 #include "trace/variables.hpp"
 
@@ -20,14 +21,27 @@ struct Placed {
   std::vector<std::uint8_t> contents = {};
 };
 
+// An optimised function's DWARF gives a parameter that is gone as "what rdi was on entry".
+class EntryRegisters final : public dwarf::EntryValues {
+ public:
+  EntryRegisters() = default;
+  explicit EntryRegisters(const Cpu& cpu) : general_(cpu.general) {}
+
+  std::optional<std::uint64_t> at_entry(std::uint64_t register_number) override;
+
+ private:
+  std::optional<decltype(Cpu::general)> general_;
+};
+
 struct OpenCall {
   const Callee* callee = nullptr;
   const UserFunction* function = nullptr;  // Null for one that runs at full speed.
   trace::Arrival arrival = trace::Arrival::call;
   std::uint64_t return_address = 0;
-  std::uint64_t frame_address = 0;              // The stack pointer just before the call.
-  std::uint64_t stack_pointer = 0;              // The latest while it was the innermost.
-  trace::InstructionId caller = trace::none;    // The step that made the call, if one did.
+  std::uint64_t frame_address = 0;            // The stack pointer just before the call.
+  std::uint64_t stack_pointer = 0;            // The latest while it was the innermost.
+  trace::InstructionId caller = trace::none;  // The step that made the call, if one did.
+  EntryRegisters at_entry = {};
   std::array<std::uint64_t, 6> arguments = {};  // Of a library call: its integer registers.
   std::vector<Placed> variables = {};
   std::size_t run_start = 0;  // The outermost of the user's frames that lie against this one.

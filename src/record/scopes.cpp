@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "record/value_capture.hpp"
 #include "trace/values.hpp"
 
 namespace cairn::record {
@@ -15,6 +14,7 @@ using trace::Placement;
 constexpr std::size_t objects_followed = 64;  // From each variable.
 constexpr std::size_t globals_followed = 64;  // Again and again; any others only at first.
 constexpr std::uint64_t global_bytes = 4096;  // Of each, told at first.
+constexpr std::int64_t reads_earned = 16;
 
 bool is_same(const Placed& left, const Placed& right) {
   const auto fields = [](const Placement& it) {
@@ -49,6 +49,43 @@ trace::Variables& Scopes::variables_of(const process::LoadedModule& module) {
       .first->second;
 }
 
+trace::FrameState Scopes::frame_of(OpenCall& call, ThreadRegisters& registers) {
+  general_ = registers.for_dwarf();
+  const std::uint64_t bias = call.function->module->bias;
+  return {.memory = &memory_,
+          .registers = &general_,
+          .wide_registers = &registers,
+          .file_address = registers.cpu.pc - bias,
+          .bias = bias,
+          .cfa = call.frame_address,
+          .entry_values = &call.at_entry};
+}
+
+ValueCapture::Described Scopes::describe_arguments(OpenCall& call, ThreadRegisters& registers) {
+  if (call.function == nullptr || !call.function->entry) return {};
+  const std::vector<abi::Parameter>& parameters = call.callee->signature.parameters;
+  trace::Variables& variables = variables_of(*call.function->module);
+  const trace::FrameState frame = frame_of(call, registers);
+  ValueCapture::Described described(parameters.size());
+  bool is_optimised = call.callee->is_reshaped;
+  for (const Declared* declared : variables.in_scope(call.function->entry, frame.file_address)) {
+    if (declared->owner != call.function->entry.offset() || declared->name.empty()) continue;
+    const auto parameter = std::ranges::find(parameters, declared->name, &abi::Parameter::name);
+    if (parameter == parameters.end() || declared->storage != trace::Storage::parameter) continue;
+    const trace::Located located = variables.locate(*declared, frame);
+    // The prologue has yet to store one that lives in memory.
+    if (located.home == Home::memory) continue;
+    is_optimised = is_optimised || located.home == Home::elsewhere;
+    std::vector<std::uint8_t> bytes = placed_at(*declared, 0, located).contents;
+    // A struct is often described only in part, and is passed as usual all the same.
+    const bool is_partial =
+        !bytes.empty() && bytes.size() < journal_.catalog.types[declared->type].size;
+    if (is_partial && !call.callee->is_reshaped) continue;
+    described[parameter - parameters.begin()] = std::move(bytes);
+  }
+  return is_optimised ? described : ValueCapture::Described();
+}
+
 trace::VariableId Scopes::id_of(const Declared& declared) {
   const auto [known, is_new] = ids_.try_emplace(&declared, trace::none);
   if (!is_new || declared.name.empty() || is_system_source(declared.file)) return known->second;
@@ -71,20 +108,14 @@ void Scopes::place_global(const Declared& declared, trace::Variables& variables,
   if (may_point(type.kind) && pointing_globals_.size() < globals_followed) {
     pointing_globals_.push_back(at);
   }
-  follow(at, {});
+  if (credit_ > 0) follow(at, {});
 }
 
 void Scopes::place_locals(OpenCalls& calls, const Site& site, ThreadRegisters& registers) {
   OpenCall& call = calls.top();
   const UserFunction& function = *site.function;
   trace::Variables& variables = variables_of(*function.module);
-  const Registers general = registers.for_dwarf();
-  const trace::FrameState frame{.memory = &memory_,
-                                .registers = &general,
-                                .wide_registers = &registers,
-                                .file_address = site.instruction.address - function.module->bias,
-                                .bias = function.module->bias,
-                                .cfa = call.frame_address};
+  const trace::FrameState frame = frame_of(call, registers);
   if (units_.insert(&function.entry.unit()).second) {
     for (const Declared* global : variables.globals_of(function.entry.unit())) {
       place_global(*global, variables, frame);
@@ -126,7 +157,8 @@ void Scopes::update(OpenCalls& calls, const Site& site, ThreadRegisters& registe
   if (journal_.catalog.instructions[site.id].part == trace::Part::body) {
     place_locals(calls, site, registers);
   }
-  if (!std::exchange(must_follow_, false)) return;
+  credit_ += reads_earned;
+  if (credit_ < 0 || !std::exchange(must_follow_, false)) return;
   for (const Placed& variable : calls.top().variables)
     follow(variable.placement, variable.contents);
   for (const Placement& global : pointing_globals_) follow(global, {});
@@ -153,6 +185,7 @@ void Scopes::follow(const Placement& variable, Bytes contents) {
                                       : trace::Value::of(variable.type, contents),
         view, objects_followed);
   view.finish();
+  credit_ -= view.reads;
 }
 
 }  // namespace cairn::record

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "record/disclosure.hpp"
+#include "record/value_capture.hpp"
 
 namespace cairn::record {
 
@@ -19,6 +20,9 @@ class Scopes {
   // For the innermost call, which is about to run `site`.
   void update(OpenCalls& calls, const Site& site, ThreadRegisters& registers);
 
+  // Of a call that has just begun. Empty unless its function is optimised.
+  ValueCapture::Described describe_arguments(OpenCall& call, ThreadRegisters& registers);
+
   // Something has been stored, which may be a pointer to what is not yet known.
   void notice(Bytes value, const OpenCalls& calls);
 
@@ -27,6 +31,7 @@ class Scopes {
 
  private:
   trace::Variables& variables_of(const process::LoadedModule& module);
+  trace::FrameState frame_of(OpenCall& call, ThreadRegisters& registers);
   trace::VariableId id_of(const trace::Declared& declared);
   void place_global(const trace::Declared& declared, trace::Variables& variables,
                     const trace::FrameState& frame);
@@ -43,7 +48,12 @@ class Scopes {
   std::set<const trace::Declared*> globals_;
   std::vector<trace::Placement> pointing_globals_;
   std::vector<Placed> next_;
+  Registers general_;
   bool must_follow_ = false;
+
+  // A large program's pointers lead everywhere, so following them may have to wait. It is paid for
+  // in reads, and each step earns a few.
+  std::int64_t credit_ = 1'000'000;
 };
 
 }  // namespace cairn::record

@@ -151,7 +151,7 @@ class Recorder {
     const std::optional<user_regs_struct> registers = session_.tracee.registers(thread);
     if (!registers) return;
     if (OutputWatch::is_write(*registers)) {
-      stepper_of(thread).become_current();
+      if (stepper_of(thread).has_events()) stepper_of(thread).become_current();
       return session_.output.at_write(*registers);
     }
     // rt_sigreturn has no number on its way out. A handler may have chosen where it goes.

@@ -83,6 +83,7 @@ void ThreadStepper::tell_step() {
 }
 
 void ThreadStepper::go(Pace pace, bool skips_breakpoint) {
+  registers_.store_floating();
   session_.tracee.set_registers(id_, registers_.for_kernel(), skips_breakpoint);
   session_.tracee.set_pace(id_, pace);
 }
@@ -107,7 +108,7 @@ void ThreadStepper::advance(bool is_at_breakpoint) {
     before_ = registers_.cpu;
     touches_.clear();
     touched_bytes_.clear();
-    if (run == longest_emulated_run || !site_->emulation.run(instruction, registers_.cpu, *this)) {
+    if (run == longest_emulated_run || !site_->emulation.run(instruction, registers_, *this)) {
       return go(Pace::one_step, true);
     }
     tell_step();

@@ -25,6 +25,7 @@ class ThreadStepper final : private Bus {
 
   // Makes the journal this thread's.
   void become_current();
+  bool has_events() const { return number_ != 0; }
 
  private:
   // What the step in hand reads or writes.

@@ -24,6 +24,13 @@ constexpr auto start_up_code = std::to_array<std::string_view>(
     {"_start", "_init", "_fini", "frame_dummy", "register_tm_clones", "deregister_tm_clones",
      "__do_global_dtors_aux", "__libc_csu_init", "__libc_csu_fini", "_dl_relocate_static_pie"});
 
+// These construct a file's globals, and <iostream> alone is enough to make them. They have no
+// source of their own, and the user's constructors that they call are recorded all the same.
+bool is_compilers_own(std::string_view symbol) {
+  return symbol.starts_with("_GLOBAL__sub_I_") || symbol.starts_with("__cxx_global_var_init") ||
+         symbol.starts_with("_Z41__static_initialization_and_destruction_0");
+}
+
 template <typename Wanted>
 void add_symbols(Symbolizer& symbolizer, std::vector<CodePiece>& pieces, Wanted is_wanted) {
   symbolizer.symbol_table().for_each_starting_with("", [&](const Symbol& symbol) {
@@ -103,13 +110,14 @@ std::vector<CodePiece> find_user_functions(const process::LoadedModule& module, 
   std::vector<CodePiece> pieces;
   if ((is_program || !is_system_library(module.code.name)) && symbolizer.module().has_dwarf()) {
     add_symbols(symbolizer, pieces, [&](const Symbol& symbol) {
+      if (is_compilers_own(symbol.name)) return false;
       const std::span<const dwarf::Call> calls = symbolizer.calls_at(symbol.address);
       return !calls.empty() && !calls.back().file.empty() && !is_system_source(calls.back().file);
     });
   }
   if (is_program && pieces.empty()) {
     add_symbols(symbolizer, pieces, [&](const Symbol& symbol) {
-      return std::ranges::count(start_up_code, symbol.name) == 0;
+      return std::ranges::count(start_up_code, symbol.name) == 0 && !is_compilers_own(symbol.name);
     });
     add_unnamed(symbolizer, pieces);
   }

@@ -33,13 +33,11 @@ void ValueCapture::start() {
   reached_pieces_.clear();
 }
 
-void ValueCapture::add(abi::TypeId type, const abi::Location& location, const Sources& from,
-                       std::uint64_t frame_address) {
-  const bool is_known = fetch(location, from.registers, from.passed, frame_address, value_);
+void ValueCapture::keep_value(abi::TypeId type, Memory& reached) {
   value_pieces_.push_back({.offset = bytes_.size(), .size = value_.size()});
   bytes_.insert(bytes_.end(), value_.begin(), value_.end());
-  if (!is_known || !may_point(types_[type].kind)) return;
-  Log log(*this, from.reached);
+  if (value_.empty() || !may_point(types_[type].kind)) return;
+  Log log(*this, reached);
   reach(types_, trace::Value::of(type, value_), log, 0);
 }
 
@@ -55,19 +53,26 @@ trace::Values ValueCapture::finish() {
 }
 
 trace::Values ValueCapture::arguments(const Callee& callee, const Sources& from,
-                                      std::uint64_t frame_address) {
+                                      std::uint64_t frame_address, const Described& described) {
   start();
   for (std::size_t index = 0; index < callee.passing.parameters.size(); ++index) {
-    add(callee.signature.parameters[index].type, callee.passing.parameters[index], from,
-        frame_address);
+    if (index < described.size() && described[index]) {
+      value_ = *described[index];
+    } else if (callee.is_reshaped) {
+      value_.clear();
+    } else {
+      fetch(callee.passing.parameters[index], from.registers, from.passed, frame_address, value_);
+    }
+    keep_value(callee.signature.parameters[index].type, from.reached);
   }
   return finish();
 }
 
 trace::Values ValueCapture::result(const Callee& callee, const Sources& from) {
   start();
-  if (callee.signature.result != abi::void_type)
-    add(callee.signature.result, callee.result, from, 0);
+  if (callee.signature.result == abi::void_type) return {};
+  fetch(callee.result, from.registers, from.passed, 0, value_);
+  keep_value(callee.signature.result, from.reached);
   return finish();
 }
 

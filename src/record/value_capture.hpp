@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "record/functions.hpp"
@@ -21,8 +22,14 @@ class ValueCapture {
 
   explicit ValueCapture(const abi::Types& types) : types_(types) {}
 
+  // What debug information says of each parameter at a function's entry, where the convention may
+  // not hold: its bytes, or none for one that is lost. Any that it leaves out follow the
+  // convention.
+  using Described = std::vector<std::optional<std::vector<std::uint8_t>>>;
+
   // At the function's entry. `frame_address` is the stack pointer just before the call.
-  trace::Values arguments(const Callee& callee, const Sources& from, std::uint64_t frame_address);
+  trace::Values arguments(const Callee& callee, const Sources& from, std::uint64_t frame_address,
+                          const Described& described = {});
 
   // Just after it has returned.
   trace::Values result(const Callee& callee, const Sources& from);
@@ -36,8 +43,7 @@ class ValueCapture {
   class Log;
 
   void start();
-  void add(abi::TypeId type, const abi::Location& location, const Sources& from,
-           std::uint64_t frame_address);
+  void keep_value(abi::TypeId type, Memory& reached);
   trace::Values finish();
 
   const abi::Types& types_;

@@ -276,6 +276,33 @@ TEST_F(Record, AnOverrunNamesWhatOverwroteTheReturnAddress) {
       ElementsAre(ContainsRegex("`mov .*` at p.c:3 overwrote the return address of victim")));
 }
 
+TEST_F(Record, WhatFaultsUntracedFaultsTraced) {
+  build(R"(
+    #include <fenv.h>
+    const int constant = 1;
+    char bytes[64] __attribute__((aligned(16)));
+    int main(int count, char** words) {
+      volatile int zero = 0, least = -2147483647 - 1, minus = -1;
+      volatile double one = 1, three = 3;
+      switch (words[1][0]) {
+        case '0': return count / zero;
+        case '1': return least / minus;
+        case '2': *(volatile int*)&constant = 2; break;
+        case '3': __asm__("movaps %0, %%xmm0" : : "m"(bytes[1])); break;
+        case '4': feenableexcept(FE_DIVBYZERO); one /= zero; break;
+        case '5': ((void (*)(void))0x4141414141414141)(); break;
+        case '6': __asm__("int3"); break;
+        case '7': fesetround(FE_UPWARD); one /= three; printf("%a %d", one, fetestexcept(FE_INEXACT));
+      }
+    })",
+        "-lm");
+  for (char how = '0'; how <= '7'; ++how) {
+    const Outcome alone = run(std::string("./p ") + how);
+    EXPECT_EQ(alone.status == 0, how == '7');
+    EXPECT_EQ(record(std::string("./p -- ") + how, alone.status).out, alone.out) << how;
+  }
+}
+
 TEST_F(Record, EverythingIsKeptUpToTheEnd) {
   build(R"(
     int before(void) { return 1; }

@@ -19,8 +19,8 @@ class Generator {
       text +=
           "__attribute__((noinline)) long f" + std::to_string(function_) + "(long a, int b) {\n" +
           "signed char c = a; unsigned short s = b; unsigned u = a * 2654435761; double d = b;\n" +
-          "unsigned char e = ~b; int v[4] = {b, 2, a, 4}; char t[24];\n";
-      for (int count = 0; count < 7; ++count) text += statement();
+          "unsigned char e = ~b; int v[4] = {b, 2, a, 4}; char t[24]; float f = a;\n";
+      for (int count = 0; count < 12; ++count) text += statement();
       text += "return a + b + c + s + u + e + v[b & 3] + (d > 9);\n}\n";
     }
     return text + "int main(void) { return f3(" + number() + ", 77) == 42; }\n";
@@ -52,11 +52,14 @@ class Generator {
   std::string statement() {
     const std::string assignment =
         variable() + pick({" = ", " += ", " ^= "}) + expression(2) + ";\n";
-    return pick({assignment, assignment, "if " + expression(1) + ' ' + assignment,
-                 "for (int i = 0; i < 2; i++) " + assignment, variable() + pick({"++;\n", "--;\n"}),
-                 "d = d * 0.5 + " + expression(1) + ";\n",
-                 "a += f" + std::to_string(function_ - 1) + '(' + expression(1) + ", b);\n",
-                 "snprintf(t, sizeof t, \"%ld\", a); b += t[0] + strlen(t);\n"});
+    return pick(
+        {assignment, assignment, "if " + expression(1) + ' ' + assignment,
+         "for (int i = 0; i < 2; i++) " + assignment, variable() + pick({"++;\n", "--;\n"}),
+         pick({"d", "f"}) + pick({" += ", " -= ", " *= ", " /= "}) + pick({"d", "f", "-0.3"}) +
+             " * " + expression(1) + ";\n",
+         "if (f < 1e9f && f > -1e9f && d != f) " + variable() + " = (long)f + (int)(f / 3.0);\n",
+         "a += f" + std::to_string(function_ - 1) + '(' + expression(1) + ", b);\n",
+         "snprintf(t, sizeof t, \"%ld\", a); b += t[0] + strlen(t);\n"});
   }
 
   std::mt19937 random_;

@@ -104,6 +104,20 @@ TEST_F(Record, OptimisedVariablesAreFollowedThroughRegisters) {
   EXPECT_THAT(history_of("sum", "total"), IsSupersetOf({"0", "1", "3", "6", "10"}));
 }
 
+TEST_F(Record, AnOptimisersOwnConventionShowsNoWrongValue) {
+  for (const char* compiler : {"cc", "clang"}) {
+    SCOPED_TRACE(compiler);
+    build(R"(
+      volatile int sink;
+      static __attribute__((noinline)) int scale(int unused, int by, int n) { return sink = by * n, n + 1000; }
+      int main(int count, char** words) { scale(count + 5, 3, count + 1); scale(count, 3, count + 3); })",
+          "-O2", compiler);
+    EXPECT_THAT(record_faithfully().ended.front(),
+                ::testing::MatchesRegex(
+                    R"(scale\((unused=(6|\?), |by=(3|\?), |n=2,? ?)+.*\) = (1002|\?))"));
+  }
+}
+
 TEST_F(Record, ALibraryCallCarriesItsChangesEvenWhereTheBytesWereAlreadySo) {
   build(R"(
     char global[8] = "old";
