@@ -1,5 +1,5 @@
 add_executable(capture_loops capture_loops.cpp)
 add_library(capture_malloc MODULE capture_malloc.cpp)
 foreach(target capture_loops capture_malloc)
-  target_link_libraries(${target} PRIVATE cairn_options cairn)
+  target_link_libraries(${target} PRIVATE cairn_options cairn::core)
 endforeach()

@@ -8,7 +8,7 @@ foreach(file libbacktrace.a include/backtrace.h)
                   OUTPUT_VARIABLE path_of_${file} OUTPUT_STRIP_TRAILING_WHITESPACE)
 endforeach()
 target_compile_definitions(resolve_trace PRIVATE LIBBACKTRACE_HEADER="${path_of_include/backtrace.h}")
-target_link_libraries(resolve_trace PRIVATE cairn_options cairn ${path_of_libbacktrace.a})
+target_link_libraries(resolve_trace PRIVATE cairn_options cairn::core ${path_of_libbacktrace.a})
 
 # Debian has no cpptrace. conda-forge does: name its environment in CMAKE_PREFIX_PATH.
 find_library(CAIRN_CPPTRACE_LIBRARY cpptrace)

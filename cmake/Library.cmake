@@ -1,31 +1,70 @@
-# libcairn: the folders marked LIBRARY, as one static or (with BUILD_SHARED_LIBS) shared library.
-
-add_library(cairn)
-add_library(cairn::cairn ALIAS cairn)
+# The library, in three files:
+#
+#   libcairn             cairn::core: the folders marked LIBRARY, static or (BUILD_SHARED_LIBS) shared
+#   libcairn-hooks.a     cairn::cairn, which links the core too: src/runtime/hooks/
+#   libcairn-preload.so  both, and a constructor that installs the crash handler
 
 get_property(folders GLOBAL PROPERTY CAIRN_LIBRARY_FOLDERS)
-foreach(folder IN LISTS folders)
-  target_sources(cairn PRIVATE $<TARGET_OBJECTS:${folder}>)
-endforeach()
+list(TRANSFORM folders REPLACE ".+" "$<TARGET_OBJECTS:\\0>" OUTPUT_VARIABLE objects)
 if(CAIRN_HAS_CALLBACK_DEMANGLER)
-  target_sources(cairn PRIVATE ${cairn_demangler})
+  list(APPEND objects ${cairn_demangler})
 endif()
 
-target_include_directories(cairn INTERFACE
+add_library(cairn_core ${objects})
+add_library(cairn::core ALIAS cairn_core)
+target_include_directories(cairn_core INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-target_compile_features(cairn INTERFACE cxx_std_17)
+target_compile_features(cairn_core INTERFACE cxx_std_17)
 # Before 1.0, each minor version may change the interface.
-set_target_properties(cairn PROPERTIES
+set_target_properties(cairn_core PROPERTIES OUTPUT_NAME cairn EXPORT_NAME core
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
-# Binding a symbol on first use would run the dynamic loader inside a signal handler.
-target_link_options(cairn PRIVATE LINKER:-z,now LINKER:--gc-sections)
 
-# A C compiler does not link the C++ runtime unasked.
-set(cairn_cxx_runtime ${CMAKE_CXX_IMPLICIT_LINK_LIBRARIES})
-list(FILTER cairn_cxx_runtime INCLUDE REGEX "^(stdc\\+\\+|c\\+\\+|m)$")
+# The library uses the C++ runtime only to end the process, when a check in one of its headers fails.
+# With those references weak, a C program needs no runtime and a C++ program may have either.
+target_compile_options(cairn_runtime PRIVATE -fno-rtti)
 if(NOT BUILD_SHARED_LIBS)
-  foreach(library IN LISTS cairn_cxx_runtime)
-    target_link_libraries(cairn INTERFACE $<$<LINK_LANGUAGE:C>:${library}>)
-  endforeach()
+  add_custom_command(TARGET cairn_core POST_BUILD VERBATIM COMMAND
+    ${CMAKE_OBJCOPY} --wildcard --weaken-symbol=_ZSt* --weaken-symbol=_ZNSt* $<TARGET_FILE:cairn_core>)
 endif()
-target_link_libraries(cairn PRIVATE ${cairn_compression})
+
+# Binding a symbol on first use would run the dynamic loader inside a signal handler.
+set(shared_options LINKER:-z,now,--gc-sections,--as-needed,--exclude-libs,ALL)
+target_link_options(cairn_core PRIVATE ${shared_options})
+
+set(hooks ${PROJECT_SOURCE_DIR}/src/runtime/hooks)
+add_library(cairn_interposers OBJECT ${hooks}/throw.cpp ${hooks}/thread.cpp)
+add_library(cairn STATIC $<TARGET_OBJECTS:cairn_interposers> ${hooks}/throw_next.cpp
+  ${hooks}/throw_wrap.cpp ${hooks}/thread_wrap.cpp ${hooks}/from_exception.cpp ${hooks}/install.cpp
+  ${hooks}/install_from_c.cpp)
+add_library(cairn::cairn ALIAS cairn)
+set_target_properties(cairn PROPERTIES OUTPUT_NAME cairn-hooks)
+target_link_libraries(cairn PUBLIC cairn_core)
+
+# Without -u, the archive would have been passed by the time that libstdc++.a asks for a wrapper.
+set(cairn_wrap_options
+  --wrap=__cxa_throw --wrap=__cxa_init_primary_exception --wrap=pthread_create
+  -u,__wrap___cxa_throw -u,__wrap_pthread_create)
+list(JOIN cairn_wrap_options "," cairn_wrap_options)
+string(REPLACE "," "$<COMMA>" wrap "LINKER:${cairn_wrap_options}")
+target_link_options(cairn INTERFACE "$<$<BOOL:$<TARGET_PROPERTY:CAIRN_STATIC_LINK>>:${wrap}>")
+include(${CMAKE_CURRENT_LIST_DIR}/StaticLinks.cmake)
+
+add_library(cairn_preload MODULE ${hooks}/preload.cpp $<TARGET_OBJECTS:cairn_interposers> ${objects})
+set_target_properties(cairn_preload PROPERTIES OUTPUT_NAME cairn-preload)
+if(NOT PROJECT_IS_TOP_LEVEL AND NOT CAIRN_INSTALL)
+  set_target_properties(cairn_preload PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()
+target_link_options(cairn_preload PRIVATE ${shared_options} LINKER:--version-script=${hooks}/preload.map)
+
+foreach(target cairn_interposers cairn cairn_preload)
+  target_link_libraries(${target} PRIVATE $<BUILD_INTERFACE:cairn_options>)
+  # A hook must end in a tail call, in any kind of build.
+  target_compile_options(${target} PRIVATE -O2 -fno-sanitize=all -fno-exceptions -fno-rtti
+    -fasynchronous-unwind-tables)
+  set_target_properties(${target} PROPERTIES
+    CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+endforeach()
+set_target_properties(${folders} cairn_core cairn_interposers cairn cairn_preload PROPERTIES
+  INTERPROCEDURAL_OPTIMIZATION OFF)
+
+include(${CMAKE_CURRENT_LIST_DIR}/LibraryCompression.cmake)

@@ -5,6 +5,7 @@
 #include "base/failure.hpp"
 #include "cli/command.hpp"
 #include "cli/input_lines.hpp"
+#include "cli/symbolize_traces.hpp"
 #include "report/address_formats.hpp"
 #include "report/advice.hpp"
 #include "report/output.hpp"
@@ -20,6 +21,8 @@ struct Options {
   std::vector<std::string> addresses;
   report::AddressStyle style;
   bool json = false;
+  std::string log;
+  std::vector<std::string> debug_folders;
   std::string ignored_value;
   bool ignored_flag = false;
 };
@@ -75,6 +78,13 @@ class Session {
 };
 
 int symbolize(Options& options) {
+  if (!options.log.empty()) {
+    if (!options.file.empty() || !options.addresses.empty()) {
+      throw WrongCall("a trace names its own files and addresses; use --debug-dir to find them");
+    }
+    return symbolize_traces(options.log, options.debug_folders, options.json);
+  }
+  if (!options.debug_folders.empty()) throw WrongCall("--debug-dir goes with --trace");
   options.style.demangle = !options.demangle.empty() && options.demangle != "none";
   if (options.file.empty()) options.file = "a.out";
   Session session(options);
@@ -101,7 +111,8 @@ Command symbolize_command() {
       .summary = "Turn addresses into functions, files and lines",
       .examples =
           "  cairn symbolize -e ./server -f -i -C 0x4011d6\n"
-          "  cairn symbolize -e ./server --json -C < addresses.txt",
+          "  cairn symbolize -e ./server --json -C < addresses.txt\n"
+          "  cairn symbolize --trace server.log --debug-dir symbols",
       .options =
           {
               {"ADDRESS", "", "In hex, or SYMBOL+OFFSET. With none, each line of stdin is one",
@@ -115,6 +126,10 @@ Command symbolize_command() {
               {"-s,--basenames", "", "Show file names without their folders", &style.base_names},
               {"-j,--section", "NAME", "Count addresses from this section", &options->section},
               {"--json", "", "Print a line of JSON for each address", &options->json},
+              {"--trace", "FILE", "Resolve the raw traces in this log, or with - in stdin",
+               &options->log},
+              {"--debug-dir", "DIR", "For --trace: look here too for debug files; may be repeated",
+               &options->debug_folders},
               {"-b,--target", "NAME", "", &options->ignored_value},
               {"-R,-r,--recurse-limit,--no-recurse-limit", "", "", &options->ignored_flag},
           },

@@ -24,15 +24,32 @@ class Capture {
     std::optional<Stop> stop = walk_quickly(readable_end);
     while (!stop) {
       stop = walk_generally();
-      if (stop) break;
-      const std::uint64_t stack_pointer = position_.stack_pointer;
-      stop = walk_quickly(thread_stack.holds(stack_pointer) ? thread_stack.top() : stack_pointer);
+      if (!stop) stop = resume_quickly();
     }
     if (stop == Stop::lost_register) stop = walk_with_every_register(start);
     return {.count = count_, .stop = *stop};
   }
 
+  Captured run(const unwind::Frame& start) {
+    std::optional<Stop> stop = walk_generally(start);
+    while (!stop) {
+      stop = resume_quickly();
+      if (!stop) stop = walk_generally();
+    }
+    if (stop == Stop::lost_register) {
+      ThisProcess process;
+      unwind::Walk walk(host::machine, process, start);
+      stop = start_again(walk);
+    }
+    return {.count = count_, .stop = *stop};
+  }
+
  private:
+  std::optional<Stop> resume_quickly() {
+    const std::uint64_t stack_pointer = position_.stack_pointer;
+    return walk_quickly(thread_stack.holds(stack_pointer) ? thread_stack.top() : stack_pointer);
+  }
+
   // Returns nothing when it has left `position_` at a frame that it cannot handle.
   std::optional<Stop> walk_quickly(std::uint64_t readable_end) {
     QuickWalk quick(position_, readable_end);
@@ -55,10 +72,14 @@ class Capture {
   // Returns nothing when it has left `position_` at a frame that has a quick rule again.
   [[gnu::noinline]] std::optional<Stop> walk_generally() {
     unwind::Frame frame{.address = CodeAddress::return_address(position_.return_address)};
-    frame.registers.set(host.stack_pointer, position_.stack_pointer);
-    frame.registers.set(host.frame_pointer, peek(position_.frame_pointer_slot));
+    frame.registers.set(host::machine.stack_pointer, position_.stack_pointer);
+    frame.registers.set(host::machine.frame_pointer, peek(position_.frame_pointer_slot));
+    return walk_generally(frame);
+  }
+
+  std::optional<Stop> walk_generally(const unwind::Frame& frame) {
     ThisProcess process;
-    unwind::Walk walk(host, process, frame);
+    unwind::Walk walk(host::machine, process, frame);
     if (!walk.is_believable()) return Stop::bad_return_address;
     do {
       if (!add(walk.frame().address)) return Stop::too_deep;
@@ -69,9 +90,10 @@ class Capture {
 
   bool hand_over(const unwind::Walk& walk) {
     const unwind::Frame& frame = walk.frame();
-    const auto stack_pointer = frame.registers.get(host.stack_pointer);
-    const auto frame_pointer = frame.registers.get(host.frame_pointer);
+    const auto stack_pointer = frame.registers.get(host::machine.stack_pointer);
+    const auto frame_pointer = frame.registers.get(host::machine.frame_pointer);
     if (!frame.address.is_return_address() || !stack_pointer || !frame_pointer) return false;
+    if (walk.stack_pointer_is_rough()) return false;
     frame_pointer_ = *frame_pointer;
     position_ = {.return_address = frame.address.value(),
                  .stack_pointer = *stack_pointer,
@@ -85,17 +107,23 @@ class Capture {
   [[gnu::noinline]] Stop walk_with_every_register(const Position& start) {
     std::array<std::uint64_t, Registers::capacity> values{};
     cairn_save_registers(values.data());
-    unwind::Frame frame{.address = CodeAddress::return_address(values[host.return_address])};
+    unwind::Frame frame{.address =
+                            CodeAddress::return_address(values[host::machine.return_address])};
     for (unsigned number = 0; number < values.size(); ++number) {
       frame.registers.set(number, values[number]);
     }
-    frame.registers.keep_only(host.preserved | Registers::bit(host.stack_pointer));
+    frame.registers.keep_only(host::machine.preserved |
+                              Registers::bit(host::machine.stack_pointer));
 
     ThisProcess process;
-    unwind::Walk walk(host, process, frame);
-    while (walk.frame().registers.get(host.stack_pointer) != start.stack_pointer) {
+    unwind::Walk walk(host::machine, process, frame);
+    while (walk.frame().registers.get(host::machine.stack_pointer) != start.stack_pointer) {
       if (!walk.step()) return Stop::lost_register;
     }
+    return start_again(walk);
+  }
+
+  Stop start_again(unwind::Walk& walk) {
     count_ = 0;
     do {
       if (!add(walk.frame().address)) return Stop::too_deep;
@@ -130,12 +158,20 @@ Captured capture(const Position& start, std::span<void*> addresses, std::span<bo
   return Capture(addresses, is_exact).run(start, thread_stack.top());
 }
 
+Captured capture(const unwind::Frame& start, std::span<void*> addresses, std::span<bool> is_exact) {
+  return Capture(addresses, is_exact).run(start);
+}
+
+unwind::Frame frame_of_context(const void* context) {
+  return host::frame_of(static_cast<const ucontext_t*>(context)->uc_mcontext);
+}
+
 }  // namespace cairn::runtime
 
 [[gnu::noinline]] int cairn_backtrace(void** addresses, int capacity) {
   using namespace cairn::runtime;
   if (capacity <= 0) return 0;
-  const Position caller = Position::of_caller(__builtin_frame_address(0));
+  const Position caller = Position::of_caller();
   const Captured captured = capture(caller, {addresses, static_cast<std::size_t>(capacity)});
   asm volatile("");  // Not a tail call: see `of_caller`.
   return static_cast<int>(captured.count);

@@ -2,6 +2,8 @@
 // one, the quick walk, and for each frame that is too much for that, the general unwinder.
 #pragma once
 
+#include <cairn/trace.hpp>
+
 #include <cstddef>
 #include <span>
 
@@ -18,5 +20,14 @@ struct Captured {
 // `is_exact` is empty, or as long as `addresses` and all false. It is set for each address that
 // is not a return address, but the instruction that its frame runs next.
 Captured capture(const Position& start, std::span<void*> addresses, std::span<bool> is_exact = {});
+
+Captured capture(const unwind::Frame& start, std::span<void*> addresses,
+                 std::span<bool> is_exact = {});
+
+// `Trace::current`, as if the frame at `start` had called it.
+Trace trace_from(const Position& start, std::size_t skip, std::size_t depth);
+
+// The innermost frame of a `ucontext_t`.
+unwind::Frame frame_of_context(const void* context);
 
 }  // namespace cairn::runtime

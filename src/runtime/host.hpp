@@ -1,14 +1,34 @@
 // What the runtime needs from the machine that it runs on. Each machine has one file,
-// host_NAME.cpp.
+// host_NAME.hpp, which gives these in the namespace `host`:
+//
+//   machine               its record for the unwinder
+//   frame_record_floats   as in that record, but known when compiling
+//   frame_record_below    how far below its frame pointer a frame saves its caller's
+//   caller()              the caller's stack pointer, and where its frame pointer is saved
+//   unsign(address)       a return address without any signature
+//   frame_of(mcontext)    the registers of a `ucontext_t`
+//
+// and, as macros, the bodies of the two functions below.
 #pragma once
 
-#include <cstdint>
+#include <ucontext.h>
 
-#include "unwind/machine.hpp"
+#include <cstdint>
+#include <utility>
+
+#include "unwind/walk.hpp"
+
+#if defined(__x86_64__)
+#include "runtime/host_x86_64.hpp"
+#elif defined(__aarch64__)
+#include "runtime/host_aarch64.hpp"
+#elif defined(__riscv) && __riscv_xlen == 64
+#include "runtime/host_riscv64.hpp"
+#else
+#error "Cairn runs on x86-64, AArch64 and RISC-V 64"
+#endif
 
 namespace cairn::runtime {
-
-extern const unwind::Machine& host;
 
 constexpr std::uint64_t word_size = sizeof(void*);
 

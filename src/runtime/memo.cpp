@@ -89,7 +89,8 @@ class Memo {
     const std::uint64_t lowest = start.stack_pointer;
     std::size_t changed = last;  // Below the first frame is a stack pointer of 0.
     while (stack_pointers_[changed] >= lowest &&
-           peek(stack_pointers_[changed] - word_size) == return_addresses_[changed]) {
+           saved_return_address(stack_pointers_[changed], frame_pointer_slots_[changed]) ==
+               return_addresses_[changed]) {
       --changed;
     }
     for (const FramePointerCheck& check : std::span(frame_pointers_).first(frame_pointer_count_)) {

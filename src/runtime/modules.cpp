@@ -9,11 +9,12 @@
 
 #include "object/elf.hpp"
 #include "runtime/host.hpp"
-#include "runtime/keep_errno.hpp"
+#include "runtime/keep.hpp"
 #include "runtime/mappings.hpp"
 #include "runtime/pool.hpp"
 #include "runtime/readable.hpp"
 #include "runtime/shared_table.hpp"
+#include "symbols/raw_trace.hpp"
 
 namespace cairn::runtime {
 namespace {
@@ -138,6 +139,9 @@ std::string_view path_of(const LoadedModule& module) {
   module.path = path_of(module);
   module.segments = segments_of(module);
   read_segments(module);
+  module.build_key =
+      symbols::stable_hash(module.build_id.empty() ? module.witness : module.build_id);
+  module.file_key = symbols::stable_hash(as_bytes(module.path)) + 3 * module.build_key;
   return modules.add(module.range.begin, module);
 }
 
@@ -195,8 +199,9 @@ const object::Module* open_files(const LoadedModule& module, Arena& arena) {
   const int code = file ? 0 : file.error().system_code;
   if (code == EMFILE || code == ENFILE || code == ENOMEM) return nullptr;
   if (!is_right()) {
-    file = object::ObjectFile{
-        .machine = host.elf_machine, .address_size = word_size, .build_id = module.build_id};
+    file = object::ObjectFile{.machine = host::machine.elf_machine,
+                              .address_size = word_size,
+                              .build_id = module.build_id};
   }
   file->path = module.path;
   return object::make_module(*file, arena);

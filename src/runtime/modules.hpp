@@ -40,6 +40,10 @@ struct LoadedModule {
   Bytes witness;
   std::uint64_t witness_address = 0;
 
+  // Stands for the build in any process: a hash of its ID, or else of the witness.
+  std::uint64_t build_key = 0;
+  std::uint64_t file_key = 0;  // Stands for that build at that path.
+
   // For an unloadable library whose witness is proof: the first of `range.size()` numbers that
   // stand for its addresses and for no other library's.
   std::optional<std::uint64_t> first_key;

@@ -8,6 +8,16 @@
 #include "base/address.hpp"
 #include "runtime/modules.hpp"
 
+namespace cairn::detail {
+
+// How the library fills in its public types.
+struct Access {
+  static SharedBytes& bytes(auto& object) { return object.bytes_; }
+  static std::string_view& why_incomplete(Trace& trace) { return trace.why_incomplete_; }
+};
+
+}  // namespace cairn::detail
+
 namespace cairn::runtime {
 
 class Origin {
@@ -26,6 +36,11 @@ class Origin {
 
   CodeAddress code_address(std::uint64_t value) const {
     return (word_ & 1) != 0 ? CodeAddress::instruction(value) : CodeAddress::return_address(value);
+  }
+
+  // As its module's file counts it. An address in no module stays as it is.
+  CodeAddress file_address(std::uint64_t value) const {
+    return code_address(value - (module() != nullptr ? module()->bias : 0));
   }
 
  private:

@@ -9,13 +9,13 @@
 #include <atomic>
 #include <bit>
 
-#include "runtime/keep_errno.hpp"
+#include "runtime/free_list.hpp"
+#include "runtime/keep.hpp"
 
 namespace cairn::runtime {
 namespace {
 
-constexpr unsigned alignment_bits = 6;
-constexpr std::size_t alignment = std::size_t{1} << alignment_bits;
+constexpr std::size_t alignment = 64;
 constexpr std::size_t largest_block = std::size_t{64} << 10;
 constexpr std::size_t chunk_size = std::size_t{512} << 10;
 
@@ -29,50 +29,27 @@ struct Chunk {
   std::atomic<std::size_t> used = alignment;
 };
 
-// A Treiber stack. The head counts its changes in the bits that an address does not need, so that
-// a block that was taken and put back meanwhile is not mistaken for an unchanged list.
-class FreeList {
- public:
-  void push(void* block) {
-    std::uint64_t head = head_.load(std::memory_order_relaxed);
-    do {
-      link(block).store(block_of(head), std::memory_order_relaxed);
-    } while (!head_.compare_exchange_weak(head, after(head, block), std::memory_order_release));
-  }
+constinit std::atomic<Chunk*> newest_chunk = nullptr;
 
-  void* pop() {
-    std::uint64_t head = head_.load(std::memory_order_acquire);
-    while (void* block = block_of(head)) {
-      void* next = link(block).load(std::memory_order_relaxed);
-      if (head_.compare_exchange_weak(head, after(head, next), std::memory_order_acquire)) {
-        return block;
-      }
-    }
-    return nullptr;
-  }
-
- private:
-  static constexpr unsigned count_bits = 64 - (48 - alignment_bits);
-
-  static std::atomic<void*>& link(void* block) { return *static_cast<std::atomic<void*>*>(block); }
-
-  static void* block_of(std::uint64_t head) {
-    return reinterpret_cast<void*>(head >> count_bits << alignment_bits);
-  }
-
-  static std::uint64_t after(std::uint64_t head, void* block) {
-    const std::uint64_t count = (head + 1) % (std::uint64_t{1} << count_bits);
-    return reinterpret_cast<std::uintptr_t>(block) >> alignment_bits << count_bits | count;
-  }
-
-  std::atomic<std::uint64_t> head_ = 0;
+// Threads are dealt out among shelves, so that they seldom write to the same cache line.
+struct alignas(128) Shelf {
+  std::array<FreeList, std::bit_width(largest_block)> lists;
 };
 
-constinit std::atomic<Chunk*> newest_chunk = nullptr;
-constinit std::array<FreeList, std::bit_width(largest_block)> free_lists;
+constinit std::array<Shelf, 32> shelves;
+constinit std::atomic<unsigned> threads_seen = 0;
+
+std::size_t own_shelf() {
+  [[gnu::tls_model("initial-exec")]] static constinit thread_local unsigned number = 0;
+  if (number == 0) number = ++threads_seen;
+  return number;
+}
 
 std::size_t block_size(std::size_t size) { return std::bit_ceil(std::max(size, alignment)); }
-FreeList& list_for(std::size_t size) { return free_lists[std::countr_zero(block_size(size))]; }
+
+FreeList& list_for(std::size_t size, std::size_t shelf) {
+  return shelves[shelf % shelves.size()].lists[std::countr_zero(block_size(size))];
+}
 
 }  // namespace
 
@@ -98,8 +75,12 @@ void* allocate_forever(std::size_t size) {
 
 void* allocate(std::size_t size) {
   if (size > largest_block) return map(size);
-  void* block = list_for(size).pop();
-  return block != nullptr ? block : allocate_forever(block_size(size));
+  // What one thread makes and another releases would otherwise pile up on the second's shelf.
+  const std::size_t own = own_shelf();
+  for (std::size_t shelf = own; shelf < own + shelves.size(); ++shelf) {
+    if (void* block = list_for(size, shelf).pop()) return block;
+  }
+  return allocate_forever(block_size(size));
 }
 
 void release(void* memory, std::size_t size) {
@@ -107,7 +88,7 @@ void release(void* memory, std::size_t size) {
   if (size > largest_block) {
     munmap(memory, size);
   } else {
-    list_for(size).push(memory);
+    list_for(size, own_shelf()).push(memory);
   }
 }
 

@@ -12,7 +12,8 @@
 
 namespace cairn::runtime {
 
-// Aligned to 64 and not zeroed. Null when the kernel refuses.
+// Aligned to 64 and not zeroed. Null when the kernel refuses. The first word is not the caller's:
+// see FreeList.
 void* allocate(std::size_t size);
 void release(void* memory, std::size_t size);
 
@@ -33,12 +34,18 @@ template <typename T>
 class Scratch : public std::span<T> {
  public:
   explicit Scratch(std::size_t count) {
-    void* memory = allocate(count * sizeof(T));
-    if (memory != nullptr) std::span<T>::operator=({static_cast<T*>(memory), count});
+    auto* block = static_cast<char*>(allocate(lead + count * sizeof(T)));
+    if (block != nullptr) std::span<T>::operator=({reinterpret_cast<T*>(block + lead), count});
   }
   Scratch(const Scratch&) = delete;
   Scratch& operator=(const Scratch&) = delete;
-  ~Scratch() { release(this->data(), this->size_bytes()); }
+  ~Scratch() {
+    if (this->data() == nullptr) return;
+    release(reinterpret_cast<char*>(this->data()) - lead, lead + this->size_bytes());
+  }
+
+ private:
+  static constexpr std::size_t lead = 16;
 };
 
 }  // namespace cairn::runtime

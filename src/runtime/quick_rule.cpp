@@ -11,7 +11,8 @@ constinit RuleCache unloadable_rules;
 [[gnu::noinline]] QuickRule learn(std::uint64_t return_address, bool is_unloadable,
                                   RuleCache& cache, std::uint64_t key) {
   ThisProcess process;
-  const unwind::Walk walk(host, process, {.address = CodeAddress::return_address(return_address)});
+  const unwind::Walk walk(host::machine, process,
+                          {.address = CodeAddress::return_address(return_address)});
   if (process.missed_a_file()) return {};
   const QuickRule rule = QuickRule::from(walk.rule(), is_unloadable);
   cache.add(key, rule);
@@ -32,22 +33,26 @@ QuickRule QuickRule::from(const unwind::Rule& rule, bool is_unloadable) {
   const dwarf::RegisterRule return_address = row.registers[row.return_address];
   if (return_address.kind == Where::undefined) return make(Kind::outermost, 0);
 
-  const dwarf::RegisterRule frame_pointer = row.registers[host.frame_pointer];
+  const dwarf::RegisterRule frame_pointer = row.registers[host::machine.frame_pointer];
   const bool is_kept =
       frame_pointer.kind == Where::unspecified || frame_pointer.kind == Where::same_value;
   const auto offset = static_cast<std::uint64_t>(row.cfa_offset);
   const std::uint64_t saved = is_kept ? 0 : 0 - static_cast<std::uint64_t>(frame_pointer.operand);
+  const std::uint64_t below = host::frame_record_floats ? saved : 2 * word_size;
+  const bool is_by_frame_pointer = row.cfa_register == host::machine.frame_pointer;
+  const std::uint64_t room = offset + (is_by_frame_pointer ? host::frame_record_below : 0);
   const bool fits_the_form =
-      !row.cfa_expression && row.registers[host.stack_pointer].kind == Where::unspecified &&
-      return_address.kind == Where::at_offset && return_address.operand + word_size == 0 &&
+      below > word_size && !row.cfa_expression &&
+      row.registers[host::machine.stack_pointer].kind == Where::unspecified &&
+      return_address.kind == Where::at_offset && return_address.operand + below == word_size &&
       (is_kept || (frame_pointer.kind == Where::at_offset && saved > 0));
   const bool fits_the_word =
-      offset > 0 && saved <= offset && (offset & ~offset_bits) == 0 && (saved & ~saved_bits) == 0;
+      room > 0 && saved <= room && (offset & ~offset_bits) == 0 && (saved & ~saved_bits) == 0;
   if (!fits_the_form || !fits_the_word) return {};
 
   const std::uint64_t offsets = offset | saved << saved_shift;
-  if (row.cfa_register == host.stack_pointer) return make(Kind::by_stack_pointer, offsets);
-  if (row.cfa_register == host.frame_pointer) return make(Kind::by_frame_pointer, offsets);
+  if (row.cfa_register == host::machine.stack_pointer) return make(Kind::by_stack_pointer, offsets);
+  if (is_by_frame_pointer) return make(Kind::by_frame_pointer, offsets);
   return {};
 }
 

@@ -11,7 +11,7 @@
 namespace cairn::runtime {
 
 //   CFA = (stack pointer or frame pointer) + cfa_offset
-//   the return address is in the word below the CFA
+//   the return address is in the word below the CFA; on AArch64, above the saved frame pointer
 //   the caller's frame pointer is at CFA - saved_frame_pointer, or unchanged when that is 0
 class QuickRule {
  public:

@@ -10,6 +10,13 @@
 
 namespace cairn::runtime {
 
+// The return address that a frame's callee saved.
+inline std::uint64_t saved_return_address(std::uint64_t stack_pointer,
+                                          std::uint64_t frame_pointer_slot) {
+  const bool floats = host::frame_record_floats;
+  return host::unsign(peek(floats ? frame_pointer_slot + word_size : stack_pointer - word_size));
+}
+
 // A frame that has made a call.
 struct Position {
   std::uint64_t return_address;
@@ -19,12 +26,12 @@ struct Position {
   // its value changes more often than its place, and is seldom needed.
   std::uint64_t frame_pointer_slot;
 
-  // Of the caller of the function whose `__builtin_frame_address(0)` this is. That function must
-  // not return, or make a tail call, while the position is in use.
-  static Position of_caller(const void* frame_address) {
-    const auto slot = reinterpret_cast<std::uintptr_t>(frame_address);
-    return {.return_address = peek(slot + word_size),
-            .stack_pointer = slot + 2 * word_size,
+  // Of the caller of the function that this is inlined into. That function must not return, or
+  // make a tail call, while the position is in use.
+  [[gnu::always_inline]] static Position of_caller() {
+    const auto [stack_pointer, slot] = host::caller();
+    return {.return_address = saved_return_address(stack_pointer, slot),
+            .stack_pointer = stack_pointer,
             .frame_pointer_slot = slot};
   }
 };
@@ -56,7 +63,9 @@ class QuickWalk {
     if (rule.kind() != QuickRule::Kind::by_stack_pointer) {
       if (rule.kind() != QuickRule::Kind::by_frame_pointer) return false;
       base = peek(position_.frame_pointer_slot);
-      if (base < position_.stack_pointer || base > INT64_MAX) return false;
+      if (base < position_.stack_pointer + host::frame_record_below || base > INT64_MAX) {
+        return false;
+      }
     }
     const std::uint64_t cfa = base + rule.cfa_offset();
     if (cfa > readable_end_) [[unlikely]] {
@@ -64,9 +73,10 @@ class QuickWalk {
       if (cfa > readable_end_) return false;
     }
     const std::uint64_t saved = rule.saved_frame_pointer();
-    position_ = {.return_address = peek(cfa - word_size),
+    const std::uint64_t slot = saved != 0 ? cfa - saved : position_.frame_pointer_slot;
+    position_ = {.return_address = saved_return_address(cfa, slot),
                  .stack_pointer = cfa,
-                 .frame_pointer_slot = saved != 0 ? cfa - saved : position_.frame_pointer_slot};
+                 .frame_pointer_slot = slot};
     return true;
   }
 

@@ -9,7 +9,7 @@
 #include <atomic>
 
 #include "base/bytes.hpp"
-#include "runtime/keep_errno.hpp"
+#include "runtime/keep.hpp"
 
 namespace cairn::runtime {
 namespace {

@@ -22,8 +22,9 @@ bool is_readable(std::uint64_t address);
 // How far toward `wanted` the readable memory that ends at `end` goes on.
 std::uint64_t extend_readable(std::uint64_t end, std::uint64_t wanted);
 
-// Reads a word of a stack, where AddressSanitizer may have poisoned what an old frame left.
-[[gnu::no_sanitize_address]] inline std::uint64_t peek(std::uint64_t address) {
+// Reads a word of a stack, where a sanitizer may object to what an old frame left.
+[[gnu::no_sanitize_address, gnu::no_sanitize_thread]] inline std::uint64_t peek(
+    std::uint64_t address) {
   using Word [[gnu::may_alias, gnu::aligned(1)]] = std::uint64_t;
   return *reinterpret_cast<const Word*>(address);
 }

@@ -4,28 +4,54 @@
 #include <sys/mman.h>
 
 #include <atomic>
+#include <csignal>
 #include <ctime>
-#include <functional>
 
 #include "base/integer_map.hpp"
 #include "runtime/host.hpp"
-#include "runtime/keep_errno.hpp"
+#include "runtime/keep.hpp"
 #include "runtime/pool.hpp"
 #include "runtime/shared_table.hpp"
+#include "symbols/raw_trace.hpp"
 #include "symbols/symbolizer.hpp"
 
 namespace cairn::runtime {
 namespace {
 
 struct Answer {
-  const LoadedModule* module;
-  CodeAddress address;
+  std::uint64_t file_key;
   std::span<const Frame> frames;
 };
 
-constinit SharedTable<Answer, 12> answers;
+constinit SharedTable<Answer, 14> answers;
+constinit std::atomic<std::size_t> frames_kept = 0;
 
-std::uint64_t hash(std::string_view text) { return std::hash<std::string_view>{}(text); }
+std::uint64_t key_of(const LoadedModule& module, CodeAddress address) {
+  return address.for_lookup() - module.bias;
+}
+
+// The kernel takes an alternate signal stack to be free once the stack pointer has left it, and
+// would put the next signal's frame on top of the handler that is still running there.
+class KeepAlternateStack {
+ public:
+  KeepAlternateStack() {
+    stack_t stack{};
+    is_on_it_ = sigaltstack(nullptr, &stack) == 0 && (stack.ss_flags & SS_ONSTACK) != 0;
+    if (!is_on_it_) return;
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &mask_);
+  }
+  KeepAlternateStack(const KeepAlternateStack&) = delete;
+  KeepAlternateStack& operator=(const KeepAlternateStack&) = delete;
+  ~KeepAlternateStack() {
+    if (is_on_it_) pthread_sigmask(SIG_SETMASK, &mask_, nullptr);
+  }
+
+ private:
+  bool is_on_it_;
+  sigset_t mask_{};
+};
 
 // Reads debug information, for one thread at a time. It works on a stack of its own, because the
 // demangler can need hundreds of kilobytes, which a signal handler or a fiber does not have.
@@ -35,43 +61,50 @@ class Resolver {
   static Resolver* take();
   void give_back() { is_taken_.store(false, std::memory_order_release); }
 
-  std::span<const Frame> resolve(const LoadedModule& module, CodeAddress address) {
-    question_ = {.module = &module, .address = address};
+  std::span<const Frame> resolve(const LoadedModule& module, CodeAddress address, Arena& spill) {
+    module_ = &module;
+    address_ = address;
+    workbench_.clear();
+    const KeepAlternateStack keep;
     const auto answer = [](void* self) { static_cast<Resolver*>(self)->answer(); };
     cairn_call_on_stack(this, answer, stack_top_);
-    return question_.frames;
+    if (workbench_.empty() || frames_kept.load(std::memory_order_relaxed) >= most_frames_kept) {
+      return spill.copy_array<Frame>(workbench_.span());
+    }
+    const std::span<const Frame> frames = workbench_.copy();
+    frames_kept.fetch_add(frames.size(), std::memory_order_relaxed);
+    if (!frames.empty()) answers.add(key_of(module, address), {module.file_key, frames});
+    return frames;
   }
 
  private:
   static Resolver* make();
 
   void answer() {
-    symbols::Symbolizer* symbolizer = symbolizer_for(*question_.module);
+    symbols::Symbolizer* symbolizer = symbolizer_for(*module_);
     if (symbolizer == nullptr) return;
-    workbench_.clear();
-    symbolizer->append_frames(question_.address, question_.module->bias, workbench_);
+    symbolizer->append_frames(address_, module_->bias, workbench_);
     for (Frame& frame : workbench_) {
       for (auto* text : {&frame.function, &frame.signature, &frame.symbol, &frame.file}) {
         *text = intern(*text);
       }
-      frame.module = question_.module->path;
+      frame.module = module_->path;
     }
-    question_.frames = workbench_.copy();
   }
 
   // A library that is loaded again, at any address, is read only once.
   symbols::Symbolizer* symbolizer_for(const LoadedModule& module) {
-    const std::uint64_t key = hash(module.path) + 3 * hash(as_text(module.witness));
-    if (symbols::Symbolizer** known = symbolizers_.find(key)) return *known;
+    if (symbols::Symbolizer** known = symbolizers_.find(module.file_key)) return *known;
     const object::Module* files = open_files(module, arena_);
     auto* symbolizer = files != nullptr ? symbols::Symbolizer::create(*files, arena_) : nullptr;
-    if (symbolizer != nullptr) symbolizers_.insert(key, symbolizer);
+    if (symbolizer != nullptr) symbolizers_.insert(module.file_key, symbolizer);
     return symbolizer;
   }
 
   // A symbolizer's text may lack a NUL, and may lie in a file that someone later overwrites.
   std::string_view intern(std::string_view text) {
-    const std::string_view kept = texts_.find_or(hash(text), [&] { return arena_.copy(text); });
+    const std::uint64_t key = symbols::stable_hash(as_bytes(text));
+    const std::string_view kept = texts_.find_or(key, [&] { return arena_.copy(text); });
     return kept == text ? kept : arena_.copy(text);
   }
 
@@ -80,7 +113,8 @@ class Resolver {
   Resolver* older_ = nullptr;
   std::atomic<bool> is_taken_ = true;
   void* stack_top_ = nullptr;
-  Answer question_{};
+  const LoadedModule* module_ = nullptr;
+  CodeAddress address_;
   Arena arena_;
   IntegerMap<symbols::Symbolizer*> symbolizers_{arena_};
   IntegerMap<std::string_view> texts_{arena_};
@@ -128,28 +162,23 @@ Resolver* Resolver::take() {
 }
 
 [[gnu::noinline]] std::span<const Frame> read_frames(const LoadedModule& module,
-                                                     CodeAddress address) {
+                                                     CodeAddress address, Arena& spill) {
   const KeepErrno keep;
-  int cancellation =
-      0;  // Opening a file is a point of cancellation, which would unwind through here.
-  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
+  const KeepUncancelled uncancelled;
   std::span<const Frame> frames;
   if (Resolver* resolver = Resolver::take()) {
-    frames = resolver->resolve(module, address);
+    frames = resolver->resolve(module, address, spill);
     resolver->give_back();
   }
-  pthread_setcancelstate(cancellation, nullptr);
-  if (!frames.empty()) answers.add(address.value(), {&module, address, frames});
   return frames;
 }
 
 }  // namespace
 
-std::span<const Frame> frames_at(const LoadedModule& module, CodeAddress address) {
-  const Answer* known = answers.find(address.value(), [&](const Answer& it) {
-    return it.module == &module && it.address == address;
-  });
-  return known != nullptr ? known->frames : read_frames(module, address);
+std::span<const Frame> frames_at(const LoadedModule& module, CodeAddress address, Arena& spill) {
+  const Answer* known = answers.find(
+      key_of(module, address), [&](const Answer& it) { return it.file_key == module.file_key; });
+  return known != nullptr ? known->frames : read_frames(module, address, spill);
 }
 
 }  // namespace cairn::runtime

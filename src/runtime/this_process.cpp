@@ -2,7 +2,8 @@
 
 #include <cstring>
 
-#include "runtime/keep_errno.hpp"
+#include "runtime/host.hpp"
+#include "runtime/keep.hpp"
 #include "runtime/mappings.hpp"
 #include "runtime/modules.hpp"
 #include "runtime/pool.hpp"
@@ -18,9 +19,11 @@ namespace {
   if (published != nullptr) return published;
 
   const KeepErrno keep;
-  void* memory = allocate(sizeof(Arena));
+  const KeepUncancelled uncancelled;
+  constexpr std::size_t size = 2 * sizeof(Arena);
+  auto* memory = static_cast<Arena*>(allocate(size));
   if (memory == nullptr) return nullptr;
-  Arena& arena = *new (memory) Arena;
+  Arena& arena = *new (memory + 1) Arena;
   const object::Module* files = open_files(module, arena);
   if (auto* rules = files != nullptr ? arena.make<unwind::ModuleRules>(*files, arena) : nullptr) {
     rules->prepare();
@@ -29,7 +32,7 @@ namespace {
     }
   }
   arena.~Arena();
-  release(memory, sizeof(Arena));
+  release(memory, size);
   return published;
 }
 
@@ -70,6 +73,11 @@ unwind::Rule ThisProcess::rule_at(std::uint64_t address) {
     missed_a_file_ = true;
   }
   return rule;
+}
+
+std::uint64_t ThisProcess::signature_bits() {
+  constexpr std::uint64_t highest_user_address = UINT64_MAX >> 9;
+  return highest_user_address ^ host::unsign(highest_user_address);
 }
 
 bool ThisProcess::is_code(std::uint64_t address) {

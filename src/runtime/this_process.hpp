@@ -13,6 +13,7 @@ class ThisProcess final : public unwind::AddressSpace {
   bool read(std::uint64_t address, std::span<std::uint8_t> into) override;
   unwind::Rule rule_at(std::uint64_t address) override;
   bool is_code(std::uint64_t address) override;
+  std::uint64_t signature_bits() override;
 
   // Whether a rule was called absent only because a file could not be opened just now.
   bool missed_a_file() const { return missed_a_file_; }

@@ -67,7 +67,7 @@ class StackWriter {
         arena_(arena),
         links_(arena.array<Link>(is_folded(frames, style) ? frames.size() : 0)),
         sources_(arena),
-        number_width_(decimal_width(frames.size() - 1)) {
+        number_width_(decimal_width(number(frames.size() - 1))) {
     IntegerMap<std::size_t> latest(arena);
     for (std::size_t index = 0; index < frames.size(); ++index) {
       const std::uint64_t address = frames[index].address;
@@ -109,6 +109,8 @@ class StackWriter {
     bool seen;         // An inner call has the same address.
   };
 
+  std::size_t number(std::size_t index) const { return style_.first_number + index; }
+
   // Without the links, nothing is folded.
   std::size_t next_like(std::size_t index) const { return links_.empty() ? 0 : links_[index].next; }
   bool is_seen(std::size_t index) const { return !links_.empty() && links_[index].seen; }
@@ -144,8 +146,8 @@ class StackWriter {
   }
 
   void write_cycle_note(std::size_t begin, Cycle cycle) {
-    begin_note() << '#' << begin;
-    if (cycle.period > 1) text_ << " to #" << begin + cycle.period - 1;
+    begin_note() << '#' << number(begin);
+    if (cycle.period > 1) text_ << " to #" << number(begin + cycle.period - 1);
     text_ << (cycle.period > 1 ? " occur " : " occurs ") << cycle.count << " times";
     end_note(begin + cycle.frames() - 1);
   }
@@ -154,12 +156,12 @@ class StackWriter {
     return text_.repeat(' ', number_width_ + 3) << ink(note_colour) << "... recursion: ";
   }
 
-  void end_note(std::size_t last) { text_ << ", through #" << last << ink(plain) << '\n'; }
+  void end_note(std::size_t last) { text_ << ", through #" << number(last) << ink(plain) << '\n'; }
 
   void write_frame(std::size_t index) {
     const Frame& frame = frames_[index];
-    text_ << '#' << index;
-    text_.repeat(' ', number_width_ - decimal_width(index) + 2);
+    text_ << '#' << number(index);
+    text_.repeat(' ', number_width_ - decimal_width(number(index)) + 2);
     text_ << ink(faint) << "0x" << Hex{frame.address, address_width_} << ink(plain) << "  ";
     text_ << ink(name_colour) << Printable{frame.function.empty() ? "??" : frame.function}
           << ink(plain);

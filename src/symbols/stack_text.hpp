@@ -18,6 +18,8 @@ struct StackStyle {
   // Whole lines to go under each frame, or none at all. They tell one round of a recursion from
   // the next, so a short stack that has them is not folded.
   std::span<const std::string_view> details = {};
+
+  std::size_t first_number = 0;  // Of the first frame, when it continues an earlier list.
 };
 
 // `frames` without those outside `main`: the C library's start-up code, which no one asked about.

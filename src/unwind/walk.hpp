@@ -77,6 +77,9 @@ class Walk {
   // False when `frame()` is at a return address that is not in code. No step leads to such a frame.
   bool is_believable() const { return is_believable(frame_, rule_); }
 
+  // Whether a guess led here, and the stack pointer of `frame()` may be too low.
+  bool stack_pointer_is_rough() const { return stack_pointer_is_rough_; }
+
   // Moves to the caller. When there is none it returns false, and `frame()` stays as it was.
   bool step();
 

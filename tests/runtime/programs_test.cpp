@@ -1,9 +1,7 @@
 // Builds the programs in programs/ against the library, in many ways, and checks their stacks.
-#include <gmock/gmock.h>
-
 #include <sstream>
 
-#include "support/workspace.hpp"
+#include "runtime/harness.hpp"
 
 namespace cairn::testing {
 namespace {
@@ -13,52 +11,17 @@ using ::testing::EndsWith;
 using ::testing::HasSubstr;
 using ::testing::StartsWith;
 
-bool is_static(std::string_view command) { return command.find("-static") != std::string::npos; }
+std::string frame_in(const Workspace& workspace, const std::string& function,
+                     const std::string& file, const std::string& marker) {
+  const unsigned line = line_with(workspace.read(file), marker);
+  return function + " " + file + ":" + std::to_string(line) + " program";
+}
 
-class Programs : public ::testing::Test {
- protected:
-  Programs() {
-    workspace.output_of("cp \"$CAIRN_SOURCE\"/tests/runtime/programs/* . && ln -s '" SHOW_OBJECT
-                        "' show.o");
-  }
-
-  void build(const std::string& command) const {
-    workspace.output_of(command + " -g -I\"$CAIRN_SOURCE/include\" -o program " +
-                        (is_static(command) ? LINK_CAIRN_STATIC : LINK_CAIRN));
-  }
-
-  void build_plugin(const std::string& name, int size, const std::string& flags = "") const {
-    workspace.output_of("gcc -g -O2 -shared -fPIC plugin.c -DNAME=in_" + name +
-                        " -DSIZE=" + std::to_string(size) + " -o " + name + ".so " + flags);
-  }
-
-  std::vector<std::string> run(const std::string& arguments = "") const {
-    return lines_of(workspace.output_of("timeout 100 ./program " + arguments));
-  }
-
-  std::string frame(const std::string& function, const std::string& file,
-                    const std::string& marker) const {
-    const unsigned line = line_with(workspace.read(file), marker);
-    return function + " " + file + ":" + std::to_string(line) + " program";
-  }
-
-  auto is_nested_stack() const {
-    return ElementsAre(frame("inner", "nested.c", "in inner"),
-                       frame("outer", "nested.c", "in outer"),
-                       frame("main", "nested.c", "in main"));
-  }
-
-  Workspace workspace;
-};
-
-class Built : public Programs, public ::testing::WithParamInterface<const char*> {
- protected:
-  void SetUp() override {
-    if (IS_SHARED && is_static(GetParam())) {
-      GTEST_SKIP() << "a static program needs the static library";
-    }
-  }
-};
+auto is_nested_stack(const Workspace& workspace) {
+  return ElementsAre(frame_in(workspace, "inner", "nested.c", "in inner"),
+                     frame_in(workspace, "outer", "nested.c", "in outer"),
+                     frame_in(workspace, "main", "nested.c", "in main"));
+}
 
 using AwkwardFrames = Built;
 INSTANTIATE_TEST_SUITE_P(, AwkwardFrames,
@@ -75,7 +38,7 @@ TEST_F(Programs, AwkwardFramesAreRightInALibraryLoadedLater) {
   workspace.write("loader.c", R"(
     #include <dlfcn.h>
     int main(void) { return ((int (*)(void))dlsym(dlopen("./program", RTLD_NOW), "main"))(); })");
-  EXPECT_GT(std::stoi(workspace.output_of("gcc loader.c -o loader && ./loader")), 3000);
+  EXPECT_GT(std::stoi(workspace.output_of("gcc loader.c -o loader && $RUN ./loader")), 3000);
 }
 
 using EveryBuild = Built;
@@ -89,7 +52,7 @@ INSTANTIATE_TEST_SUITE_P(
 
 TEST_P(EveryBuild, GivesTheSameStack) {
   build(std::string(GetParam()) + " nested.c show.o");
-  EXPECT_THAT(run(), is_nested_stack());
+  EXPECT_THAT(run(), is_nested_stack(workspace));
 }
 
 TEST_F(Programs, FramePointersServeWhereThereAreNoRules) {
@@ -107,29 +70,31 @@ TEST_F(Programs, WithNeitherRulesNorFramePointersTheStackEndsAndSaysSo) {
 
 TEST_F(Programs, ATraceResolvesWhileMallocAborts) {
   build("gcc -O2 nested.c no_malloc.c show.o");
-  EXPECT_THAT(run(), is_nested_stack());
+  EXPECT_THAT(run(), is_nested_stack(workspace));
 }
 
 TEST_F(Programs, AProgramMayBeStartedByAnyNameOrDeleted) {
   build("gcc -O2 nested.c show.o");
   for (const char* command : {"PATH=$PWD:$PATH; cd /; program",
                               "/lib64/ld-linux-x86-64.so.2 ./program", "./program program"}) {
-    EXPECT_THAT(lines_of(workspace.output_of(command)), is_nested_stack()) << command;
+    EXPECT_THAT(lines_of(workspace.output_of(command)), is_nested_stack(workspace)) << command;
   }
 }
 
 TEST_F(Programs, ANoreturnCallBelongsToItsOwnFunction) {
   build("gcc -O2 -fno-align-functions faults.c show.o");
-  EXPECT_THAT(run("noreturn"), ElementsAre(StartsWith("give_up "),
-                                           frame("ends_in_a_call", "faults.c", "the last call"),
-                                           StartsWith("main ")));
+  EXPECT_THAT(run("noreturn"),
+              ElementsAre(StartsWith("give_up "),
+                          frame_in(workspace, "ends_in_a_call", "faults.c", "the last call"),
+                          StartsWith("main ")));
 }
 
 TEST_F(Programs, ACallThroughABadPointerKeepsItsCallers) {
   build("gcc -O2 faults.c show.o");
   const auto stack_with = [this](const auto& bad_frame) {
     return ElementsAre(StartsWith("on_fault "), EndsWith(" libc.so.6"), bad_frame,
-                       frame("call_bad", "faults.c", "the bad call"), StartsWith("main "));
+                       frame_in(workspace, "call_bad", "faults.c", "the bad call"),
+                       StartsWith("main "));
   };
   EXPECT_THAT(run("call 0"), stack_with("0"));
   EXPECT_THAT(run("call 123456789a"), stack_with("0x123456789a"));
@@ -209,13 +174,6 @@ TEST_P(EveryInstruction, MayBeInterruptedByACapture) {
     EXPECT_GE(right, instructions - excused) << line;
     EXPECT_EQ(wrong, 0) << line;
   }
-}
-
-TEST_F(Programs, TheCHeaderIsC99) {
-  workspace.write("use.c",
-                  "#include <cairn/cairn.h>\nint main(void) { return cairn_backtrace(0, 0); }");
-  build("gcc -std=c99 -pedantic-errors use.c");
-  EXPECT_EQ(workspace.run("./program").status, 0);
 }
 
 }  // namespace

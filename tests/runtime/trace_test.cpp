@@ -1,13 +1,16 @@
 // The C++ interface, in this process.
 #include <cairn/cairn.hpp>
+#include <cairn/format.hpp>
 #include <gmock/gmock.h>
 #include <sys/resource.h>
+#include <ucontext.h>
 
 #include <atomic>
 #include <cerrno>
 #include <csignal>
 #include <sstream>
 #include <thread>
+#include <unordered_set>
 
 namespace geometry {
 
@@ -78,6 +81,56 @@ TEST(Trace, ResolvesOnceDescriptorsAreFreeAgain) {
   setrlimit(RLIMIT_NOFILE, &limit);
   EXPECT_EQ(without.front().address, trace[0]);
   EXPECT_EQ(trace.resolve().front().function, "geometry::Circle::area");
+}
+
+TEST(Trace, ComparesAndHashesByItsCalls) {
+  std::unordered_set<Trace> kinds;
+  std::vector<Trace> traces;
+  for (int turn = 0; turn < 9; ++turn) kinds.insert(traces.emplace_back(from_depth(turn % 3)));
+  EXPECT_EQ(kinds.size(), 3);
+  EXPECT_EQ(traces[0], traces[3]);
+  EXPECT_EQ(traces[0].raw().view(), traces[3].raw().view());
+  EXPECT_NE(traces[0].hash(), traces[1].hash());
+  EXPECT_NE(traces[0] < traces[1], traces[1] < traces[0]);
+  EXPECT_LT(Trace(), traces[0]);
+}
+
+TEST(Trace, IsStyledAndFormatted) {
+  const Trace trace = geometry::Circle::area(1);
+  EXPECT_EQ(fmt::format("{}", trace), text_of(trace));
+  EXPECT_THAT(text_of(trace), ::testing::AllOf(Not(HasSubstr("\x1b")), Not(HasSubstr(" | "))));
+  EXPECT_THAT(trace.text({.colour = When::always}).c_str(), HasSubstr("\x1b[1;33mgeometry"));
+  EXPECT_THAT(trace.text({.source = When::always}).c_str(),
+              HasSubstr("| static cairn::Trace area"));
+  const auto is_main = [](const Frame& frame) { return frame.function == "main"; };
+  EXPECT_THAT(trace.text({.keep = is_main}).c_str(),
+              ::testing::MatchesRegex("#0 [^#]* main [^#]*"));
+}
+
+ucontext_t home;
+ucontext_t fiber;
+
+void suspend() { swapcontext(&fiber, &home); }
+
+TEST(Trace, IsTakenFromASuspendedFiber) {
+  std::vector<char> stack(1 << 16);
+  getcontext(&fiber);
+  fiber.uc_stack = {.ss_sp = stack.data(), .ss_size = stack.size()};
+  makecontext(&fiber, suspend, 0);
+  swapcontext(&home, &fiber);
+  const Trace trace = Trace::from_context(&fiber);
+  EXPECT_THAT(text_of(trace), ::testing::ContainsRegex("#0 [^#]*suspend"));
+  EXPECT_EQ(trace.why_incomplete(), "");
+}
+
+TEST(Trace, ResolvesAlikeOnceItsCacheIsFull) {
+  const auto start = static_cast<char*>(reinterpret_cast<void*>(&geometry::Circle::area));
+  std::vector<void*> addresses(100'000);
+  for (std::size_t index = 0; index < addresses.size(); ++index)
+    addresses[index] = start + index - 50'000;
+  const Trace many = Trace::from_addresses(addresses.data(), addresses.size());
+  ASSERT_GE(many.resolve().size(), addresses.size());
+  EXPECT_THAT(text_of(from_depth(2)), ::testing::ContainsRegex("from_depth.*CacheIsFull.* main "));
 }
 
 std::atomic<int> samples = 0;

@@ -1,0 +1,28 @@
+# A project outside Cairn. ROUTE says how it finds the library, and CAIRN where the sources are.
+cmake_minimum_required(VERSION 3.22)
+project(consumer C CXX)
+
+if(ROUTE STREQUAL add_subdirectory)
+  add_subdirectory(${CAIRN} cairn)
+elseif(ROUTE STREQUAL FetchContent)
+  include(FetchContent)
+  FetchContent_Declare(cairn GIT_REPOSITORY file://${CAIRN} GIT_TAG main)
+  FetchContent_MakeAvailable(cairn)
+else()
+  find_package(cairn 0.1 REQUIRED)
+endif()
+
+# consumer(NAME SOURCE [LINK_OPTION...])
+function(consumer name source)
+  add_executable(${name} ${source})
+  target_compile_options(${name} PRIVATE -g)
+  target_link_libraries(${name} PRIVATE cairn::cairn)
+  target_link_options(${name} PRIVATE ${ARGN})
+endfunction()
+
+consumer(in_c main.c)
+consumer(in_cpp main.cpp)
+consumer(static_runtime main.cpp -static-libstdc++)
+if(NOT BUILD_SHARED_LIBS)
+  consumer(all_static main.cpp -static)
+endif()
