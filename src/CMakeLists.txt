@@ -41,7 +41,8 @@ cairn_folder(check USES cairn_abi)
 cairn_folder(riscv USES cairn_check cairn_trace cairn_flow cairn_process)
 # g++ 12 sees an overlap in every std::string joined to a literal (GCC bug 105329).
 target_compile_options(cairn_riscv PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
-cairn_folder(report USES cairn_check cairn_flow cairn_trace nlohmann_json::nlohmann_json Threads::Threads)
+cairn_folder(recognize USES cairn_abi cairn_flow)
+cairn_folder(report USES cairn_check cairn_recognize cairn_trace nlohmann_json::nlohmann_json Threads::Threads)
 include(${PROJECT_SOURCE_DIR}/cmake/Viewer.cmake)
 include(${PROJECT_SOURCE_DIR}/cmake/Demanglers.cmake)
 # Without errno, a square root is an instruction, and the command need not load libm.

@@ -47,6 +47,7 @@ struct Command {
   int (*run_with_words)(const std::vector<std::string>&) = nullptr;
 };
 
+Command conventions_command();
 Command disasm_command();
 Command abi_command();
 Command rars_command();

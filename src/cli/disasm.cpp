@@ -2,13 +2,18 @@
 
 #include <algorithm>
 #include <memory>
+#include <set>
 
 #include "base/failure.hpp"
 #include "base/path.hpp"
 #include "cli/command.hpp"
 #include "cli/files.hpp"
 #include "flow/lister.hpp"
+#include "recognize/finder.hpp"
+#include "report/convention_words.hpp"
+#include "report/conventions.hpp"
 #include "report/listing.hpp"
+#include "report/progress.hpp"
 #include "riscv/listing.hpp"
 #include "riscv/load.hpp"
 
@@ -32,6 +37,11 @@ isa::x86::Syntax syntax_named(const std::string& name) {
 
 void show(const flow::Selection& selection, const report::Complete& complete,
           const Options& options) {
+  if (!options.html.empty()) {
+    const std::string title(base_name(options.program.files.front()));
+    report::write_file(options.html, report::listings_page(selection, complete, title));
+    return;
+  }
   report::Destination output;
   (options.json ? report::print_listings_json : report::print_listings)(selection, complete,
                                                                         output);
@@ -39,14 +49,19 @@ void show(const flow::Selection& selection, const report::Complete& complete,
 }
 
 // Of a program that was just compiled, only what its sources define is of interest.
-flow::Selection select_all(symbols::Symbolizer& symbolizer, bool is_from_sources) {
+bool is_wanted(symbols::Symbolizer& symbolizer, const flow::Listing& function,
+               const Options& options) {
+  if (!toolchain::is_source(options.program.files.front()) || !symbolizer.module().has_dwarf())
+    return true;
+  const std::span<const dwarf::Call> calls = symbolizer.calls_at(function.address);
+  return !calls.empty() && calls.front().line != 0;
+}
+
+flow::Selection select_named(symbols::Symbolizer& symbolizer, const Options& options) {
+  if (!options.what.empty()) return flow::select(symbolizer, options.what);
   std::vector<flow::Listing> functions = flow::named_functions(symbolizer);
-  if (is_from_sources && symbolizer.module().has_dwarf()) {
-    std::erase_if(functions, [&](const flow::Listing& function) {
-      const std::span<const dwarf::Call> calls = symbolizer.calls_at(function.address);
-      return calls.empty() || calls.front().line == 0;
-    });
-  }
+  std::erase_if(functions,
+                [&](const flow::Listing& it) { return !is_wanted(symbolizer, it, options); });
   return flow::select_whole(std::move(functions));
 }
 
@@ -62,6 +77,41 @@ int disassemble_riscv(const Options& options) {
   return 0;
 }
 
+// Where symbols or lines are lacking, or conventions differ, the code itself is asked.
+void show_recognised(symbols::Symbolizer& symbolizer, flow::Lister& lister,
+                     const Options& options) {
+  report::Progress progress("reading the code");
+  recognize::Recognition recognition(symbolizer.module().file,
+                                     {.named = recognize::named_starts(symbolizer)},
+                                     [&](double share) { progress.show(share); });
+  progress.erase();
+  const flow::Finder find = [&](std::uint64_t address) {
+    std::optional<flow::Listing> found =
+        recognize::find_listing(symbolizer, lister, recognition, address);
+    if (found && found->name.empty()) found->name = report::made_up_name(found->address);
+    return found;
+  };
+  std::vector<flow::Listing> all;
+  std::set<std::uint64_t> listed;
+  for (const recognize::Function& function : recognition.functions()) {
+    std::optional<flow::Listing> found =
+        options.what.empty() ? find(function.address) : std::nullopt;
+    if (!found || listed.contains(found->address) || !is_wanted(symbolizer, *found, options))
+      continue;
+    for (const AddressRange range : found->ranges) listed.insert(range.begin);
+    all.push_back(std::move(*found));
+  }
+  const report::Annotator annotator(recognition);
+  const auto complete = [&](const flow::Listing& function) {
+    flow::Listing listing = lister.list(function);
+    annotator.annotate(listing);
+    return listing;
+  };
+  show(options.what.empty() ? flow::select_whole(std::move(all))
+                            : flow::select(symbolizer, options.what, find),
+       complete, options);
+}
+
 int disassemble(Options& options) {
   const isa::x86::Syntax syntax = syntax_named(options.syntax);
   if (options.json && !options.html.empty()) throw WrongCall("choose --json or --html");
@@ -75,7 +125,7 @@ int disassemble(Options& options) {
   if (words.size() > 1 && !std::ranges::all_of(words, toolchain::is_source)) {
     throw WrongCall("name a PROGRAM, and then at most one function, FILE:LINE or address");
   }
-  const bool is_from_sources = !words.empty() && toolchain::is_source(words.front());
+
   const toolchain::Program program = prepare_program(options.program, {options.html});
 
   Arena arena;
@@ -83,10 +133,14 @@ int disassemble(Options& options) {
   symbols::Symbolizer* symbolizer = symbols::Symbolizer::create(module, arena);
   if (symbolizer == nullptr) throw Failure(out_of_memory);
   flow::Lister lister(*symbolizer, syntax);
-  show(
-      options.what.empty() ? select_all(*symbolizer, is_from_sources)
-                           : flow::select(*symbolizer, options.what),
-      [&](const flow::Listing& function) { return lister.list(function); }, options);
+  if (module.has_dwarf() && module.file.format == object::Format::elf &&
+      module.file.address_size == 8) {
+    show(
+        select_named(*symbolizer, options),
+        [&](const flow::Listing& it) { return lister.list(it); }, options);
+  } else {
+    show_recognised(*symbolizer, lister, options);
+  }
   return 0;
 }
 
@@ -108,6 +162,7 @@ Command disasm_command() {
               {"--syntax", "NAME", "intel (the default) or att", &options->syntax},
               {"--rv64", "", "Take RISC-V assembly for RV64", &options->rv64},
               {"--json", "", "Print JSON", &options->json},
+{"--html", "FILE", "Write a page that works offline", &options->html},
               {"--cflags", "FLAGS", "Add to the compiler's -g -O0 -no-pie",
                &options->program.cflags},
           },

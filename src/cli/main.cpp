@@ -22,6 +22,7 @@ int main(int count, char** words) {
             cli::view_command(),
             cli::abi_command(),
             cli::disasm_command(),
+            cli::conventions_command(),
         },
         {words + 1, words + count});
   } catch (const std::bad_alloc&) {

@@ -94,6 +94,24 @@ std::optional<FunctionEntry> read_function(std::uint64_t offset, Cursor body,
   return FunctionEntry{.offset = offset, .code = {start, start + size}, .instructions = body};
 }
 
+template <typename Visit>
+void for_each_function(const Section& frames, Visit visit) {
+  std::optional<std::uint64_t> common_offset;
+  std::optional<CommonEntry> common;
+  for (Cursor cursor(frames.bytes); !cursor.at_end();) {
+    const std::uint64_t offset = cursor.offset();
+    const Entry entry = read_entry(cursor, frames);
+    if (!entry.common_offset || entry.body.failed()) continue;
+    if (entry.common_offset != common_offset) {
+      common_offset = entry.common_offset;
+      common = read_common(frames, *entry.common_offset);
+    }
+    if (!common) continue;
+    const auto function = read_function(offset, entry.body, *common, frames);
+    if (function && !function->code.empty()) visit(*common, *function);
+  }
+}
+
 struct Header {
   std::uint64_t frames_address = 0;
   std::optional<Bytes> table;
@@ -162,28 +180,27 @@ std::optional<CallFrames> CallFrames::with_header(const Section& frames, const S
 
 CallFrames CallFrames::indexed(const Section& frames, AddressRange code, Arena& arena) {
   Vector<IndexEntry> index(arena);
-  std::optional<std::uint64_t> common_offset;
-  std::optional<CommonEntry> common;
-  for (Cursor cursor(frames.bytes); !cursor.at_end();) {
-    const std::uint64_t offset = cursor.offset();
-    const Entry entry = read_entry(cursor, frames);
-    if (!entry.common_offset || entry.body.failed()) continue;
-    if (entry.common_offset != common_offset) {
-      common_offset = entry.common_offset;
-      common = read_common(frames, *entry.common_offset);
+  for_each_function(frames, [&](const CommonEntry&, const FunctionEntry& function) {
+    if (code.contains(function.code.begin)) {
+      index.push_back({.start = function.code.begin, .offset = function.offset});
     }
-    if (!common) continue;
-    const auto function = read_function(offset, entry.body, *common, frames);
-    if (function && !function->code.empty() && code.contains(function->code.begin)) {
-      index.push_back({.start = function->code.begin, .offset = offset});
-    }
-  }
+  });
   std::sort(index.begin(), index.end(),
             [](const IndexEntry& a, const IndexEntry& b) { return a.start < b.start; });
   CallFrames result;
   result.frames_ = frames;
   result.index_ = index.span();
   return result;
+}
+
+std::span<CallFrames::Described> CallFrames::list(const Section& frames, Arena& arena) {
+  Vector<Described> all(arena);
+  for_each_function(frames, [&](const CommonEntry& common, const FunctionEntry& function) {
+    FrameRow row;
+    if (!compute_row(frames, common, function, function.code.begin, row)) return;
+    all.push_back({.code = function.code, .first_offset = row.cfa_expression ? 0 : row.cfa_offset});
+  });
+  return all.span();
 }
 
 std::optional<std::uint64_t> CallFrames::last_entry_starting_by(std::uint64_t address) const {

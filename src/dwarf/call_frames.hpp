@@ -85,6 +85,14 @@ class CallFrames {
   // that drops a function leaves its .debug_frame entry behind, at or near address 0.
   static CallFrames indexed(const Section& frames, AddressRange code, Arena& arena);
 
+  struct Described {
+    AddressRange code;
+    std::int64_t first_offset = 0;  // Of the CFA from its register, at the first instruction.
+  };
+
+  // The code of each entry, in the section's order.
+  static std::span<Described> list(const Section& frames, Arena& arena);
+
   RowSearch find_row(std::uint64_t address, FrameRow& row) const;
 
  private:

@@ -15,11 +15,10 @@ namespace {
 
 using symbols::Symbolizer;
 
-void add_function_at(Symbolizer& symbolizer, AddressRange range, std::vector<Listing>& functions) {
+void add_function_at(const Finder& find, AddressRange range, std::vector<Listing>& functions) {
   // One line may hold several functions, which then touch.
   for (std::uint64_t address = range.begin; address < range.end;) {
-    const Listing function =
-        function_at(symbolizer, address).value_or(Listing{.address = address, .ranges = {range}});
+    const Listing function = find(address).value_or(Listing{.address = address, .ranges = {range}});
     const auto holder = std::ranges::find_if(function.ranges,
                                              [&](AddressRange it) { return it.contains(address); });
     address = holder != function.ranges.end() ? holder->end : range.end;
@@ -29,8 +28,9 @@ void add_function_at(Symbolizer& symbolizer, AddressRange range, std::vector<Lis
   }
 }
 
-Selection select_address(Symbolizer& symbolizer, std::uint64_t address, Arena& arena) {
-  const std::optional<Listing> function = function_at(symbolizer, address);
+Selection select_address(Symbolizer& symbolizer, const Finder& find, std::uint64_t address,
+                         Arena& arena) {
+  const std::optional<Listing> function = find(address);
   if (!function) throw Failure("no function holds the address 0x", Hex{address});
   Selection selection = select_whole({*function});
   selection.address = address;
@@ -50,12 +50,12 @@ Selection select_address(Symbolizer& symbolizer, std::uint64_t address, Arena& a
   return selection;
 }
 
-Selection select_line(Symbolizer& symbolizer, const std::string& file, std::uint32_t line,
-                      Arena& arena) {
+Selection select_line(Symbolizer& symbolizer, const Finder& find, const std::string& file,
+                      std::uint32_t line, Arena& arena) {
   Selection selection{.file = file, .line = line};
   for (const AddressRange range : symbols::find_line_ranges(symbolizer, file, line, arena)) {
     selection.ranges.push_back(range);
-    add_function_at(symbolizer, range, selection.functions);
+    add_function_at(find, range, selection.functions);
   }
   if (!selection.ranges.empty()) return selection;
 
@@ -73,11 +73,12 @@ Selection select_line(Symbolizer& symbolizer, const std::string& file, std::uint
   throw Failure("no source file matches '", Printable{file}, '\'', misses.suggestion());
 }
 
-Selection select_function(Symbolizer& symbolizer, const std::string& name, Arena& arena) {
+Selection select_function(Symbolizer& symbolizer, const Finder& find, const std::string& name,
+                          Arena& arena) {
   std::vector<Listing> functions;
   for (const symbols::Place& place :
        symbols::find_function(symbolizer, name, symbols::Search::symbols, arena)) {
-    add_function_at(symbolizer, {place.address, place.address + 1}, functions);
+    add_function_at(find, {place.address, place.address + 1}, functions);
   }
   if (!functions.empty()) return select_whole(std::move(functions));
 
@@ -88,7 +89,7 @@ Selection select_function(Symbolizer& symbolizer, const std::string& name, Arena
     if (place.unentered_calls >= calls.size() || !calls[place.unentered_calls].entry()) continue;
     std::ranges::copy(ranges_of(calls[place.unentered_calls].entry()),
                       std::back_inserter(copies.ranges));
-    add_function_at(symbolizer, {place.address, place.address + 1}, copies.functions);
+    add_function_at(find, {place.address, place.address + 1}, copies.functions);
   }
   std::ranges::sort(copies.ranges, {}, &AddressRange::begin);
   if (!copies.functions.empty()) return copies;
@@ -122,19 +123,27 @@ Selection select_whole(std::vector<Listing> functions) {
 }
 
 std::optional<std::uint64_t> parse_address(std::string_view text) {
-  if (text.empty() || text.front() < '0' || text.front() > '9') return {};
+  if (text.starts_with("sub_") && text.size() > 7) {
+    text.remove_prefix(4);
+  } else if (text.empty() || text.front() < '0' || text.front() > '9') {
+    return {};
+  }
   if (text.starts_with("0x") || text.starts_with("0X")) text.remove_prefix(2);
   std::uint64_t address = 0;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), address, 16);
   return error == std::errc() && end == text.end() ? std::optional(address) : std::nullopt;
 }
 
-Selection select(Symbolizer& symbolizer, const std::string& what) {
+Selection select(Symbolizer& symbolizer, const std::string& what, const Finder& finder) {
+  const Finder find =
+      finder ? finder : [&](std::uint64_t it) { return function_at(symbolizer, it); };
   Arena arena;
-  if (const auto address = parse_address(what)) return select_address(symbolizer, *address, arena);
+  if (const auto address = parse_address(what))
+    return select_address(symbolizer, find, *address, arena);
   const process::Where where(what);
-  if (const auto line = where.line()) return select_line(symbolizer, where.file(), *line, arena);
-  return select_function(symbolizer, what, arena);
+  if (const auto line = where.line())
+    return select_line(symbolizer, find, where.file(), *line, arena);
+  return select_function(symbolizer, find, what, arena);
 }
 
 }  // namespace cairn::flow

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -26,11 +27,15 @@ struct Selection {
 // All of each function.
 Selection select_whole(std::vector<Listing> functions);
 
-// "0x401136" or "401136". A name that is also a number, such as "add", is none without the "0x".
+// "0x401136", "401136" or "sub_401136". A name that could be a number, such as "add", is a name.
 std::optional<std::uint64_t> parse_address(std::string_view text);
+
+// Stands in for flow::function_at, for one who knows of functions that have no symbol.
+using Finder = std::function<std::optional<Listing>(std::uint64_t address)>;
 
 // An address selects its line, or with no line its function. An inlined function selects its
 // copies. Throws a Failure that says what is missing, and what may have been meant.
-Selection select(symbols::Symbolizer& symbolizer, const std::string& what);
+Selection select(symbols::Symbolizer& symbolizer, const std::string& what,
+                 const Finder& finder = {});
 
 }  // namespace cairn::flow

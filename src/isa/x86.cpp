@@ -130,6 +130,19 @@ Operation operation_of(const Decoded& decoded, const Mnemonic& mnemonic) {
   return vector == fail_fast || vector == 3 ? Operation::trap : Operation::system_call;
 }
 
+bool is_unusual(const ZydisDecodedInstruction& instruction) {
+  constexpr auto odd =
+      ZYDIS_ATTRIB_IS_PRIVILEGED | ZYDIS_ATTRIB_HAS_SEGMENT_ES | ZYDIS_ATTRIB_HAS_SEGMENT_SS;
+  const ZydisInstructionCategory category = instruction.meta.category;
+  const bool is_zeros = instruction.opcode_map == ZYDIS_OPCODE_MAP_DEFAULT &&
+                        instruction.opcode == 0 && instruction.raw.modrm.mod == 0 &&
+                        instruction.raw.modrm.reg == 0 && instruction.raw.modrm.rm == 0;
+  return mnemonic_row(instruction.mnemonic).is_obsolete || is_zeros ||
+         (instruction.attributes & odd) != 0 || instruction.address_width == 16 ||
+         instruction.meta.branch_type == ZYDIS_BRANCH_TYPE_FAR || category == ZYDIS_CATEGORY_IO ||
+         category == ZYDIS_CATEGORY_IOSTRINGOP || category == ZYDIS_CATEGORY_DECIMAL;
+}
+
 }  // namespace
 
 std::string_view name_of(Register which, Mode mode) {
@@ -190,7 +203,8 @@ std::optional<Instruction> decode(Bytes code, std::uint64_t address, Mode mode) 
                      .operation = operation_of(decoded, mnemonic),
                      .address_size = static_cast<std::uint8_t>(source.address_width / 8),
                      .x87_pushes = mnemonic.x87_pushes,
-                     .repeats = (source.attributes & repeated) != 0};
+                     .repeats = (source.attributes & repeated) != 0,
+                     .is_unusual = is_unusual(source)};
   if (result.operation == Operation::nothing) return result;
 
   std::size_t count = 0;

@@ -113,6 +113,7 @@ struct Instruction {
   std::uint8_t stack_bytes = 0;   // What a push or pop moves the stack pointer by.
   std::int8_t x87_pushes = 0;     // Negative for pops.
   bool repeats = false;           // A string instruction with `rep`. Its operands are one round's.
+  bool is_unusual = false;        // No compiler emits it: a sign that data is being decoded.
 
   // Hidden operands and those in addresses count. `xor eax, eax` and its like read nothing.
   RegisterSet reads = 0;

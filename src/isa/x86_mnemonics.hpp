@@ -12,6 +12,7 @@ struct Mnemonic {
   std::int8_t x87_pushes = 0;
   bool cancels_itself = false;  // With the same register twice, its result is a constant.
   bool keeps_rest = false;      // It reads its first source only to keep the lanes that it skips.
+  bool is_obsolete = false;
 };
 
 const Mnemonic& mnemonic_row(ZydisMnemonic mnemonic);

@@ -48,15 +48,16 @@ void append_imports(const ObjectFile& file, std::uint32_t library, std::uint32_t
   }
 }
 
-bool is_fragment(const ObjectFile& file, std::uint32_t description) {
+PeUnwindRow::Kind kind_of(const ObjectFile& file, std::uint32_t description) {
   constexpr std::uint8_t is_chained = 4 << 3;
   Cursor record = at(file, description);
   const std::uint8_t flags = record.u8();
   const std::uint8_t prologue_size = record.u8();
   const std::uint8_t step_count = record.u8();
+  if ((description & 1) != 0 || (flags & is_chained) != 0) return PeUnwindRow::Kind::continuation;
   // GCC describes a cold part as a frame that takes no instruction to make.
-  return (description & 1) != 0 || (flags & is_chained) != 0 ||
-         (prologue_size == 0 && step_count > 0);
+  const bool is_cold = prologue_size == 0 && step_count > 0;
+  return is_cold ? PeUnwindRow::Kind::cold_part : PeUnwindRow::Kind::function;
 }
 
 }  // namespace
@@ -135,8 +136,8 @@ std::span<PeUnwindRow> pe_unwind_rows(const ObjectFile& file, Arena& arena) {
   for (Cursor table = whole(file, PeDirectory::unwind); table.remaining() >= 12;) {
     const std::uint64_t begin = file.image_base + table.u32();
     const std::uint64_t end = file.image_base + table.u32();
-    const bool continues = is_fragment(file, table.u32());
-    if (begin < end) rows.push_back({.code = {begin, end}, .is_fragment = continues});
+    const PeUnwindRow::Kind kind = kind_of(file, table.u32());
+    if (begin < end) rows.push_back({.code = {begin, end}, .kind = kind});
   }
   return rows.span();
 }

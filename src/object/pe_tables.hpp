@@ -34,7 +34,11 @@ std::span<std::uint64_t> pe_relocations(const ObjectFile& file, Arena& arena);
 // x64's table for unwinding has a row for each function that makes a frame.
 struct PeUnwindRow {
   AddressRange code;
-  bool is_fragment = false;  // It continues another row's function, inside that one's frame.
+  enum class Kind : std::uint8_t {
+    function,
+    continuation,  // Microsoft starts a new row wherever a function saves more registers.
+    cold_part,     // GCC moved it out of a function, inside whose frame it runs.
+  } kind = Kind::function;
 };
 
 std::span<PeUnwindRow> pe_unwind_rows(const ObjectFile& file, Arena& arena);

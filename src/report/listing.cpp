@@ -217,4 +217,42 @@ void print_listings_json(const flow::Selection& selection, const Complete& compl
   output.text += (json << "}\n").view();
 }
 
+std::string listings_page(const flow::Selection& selection, const Complete& complete,
+                          const std::string& title) {
+  trace::Catalog catalog{.command = {title}};
+  Sources sources;
+  std::map<std::string_view, trace::SourceId> ids;
+  const auto location_of = [&](const ListedInstruction& listed) -> trace::Location {
+    if (listed.line == 0) return {};
+    const auto [found, is_new] = ids.try_emplace(listed.file, catalog.sources.size());
+    if (is_new) {
+      catalog.sources.push_back(
+          {std::string(listed.file), std::string(sources.text_of(listed.file))});
+    }
+    return {found->second, listed.line};
+  };
+  for (const Listing& outline : selection.functions) {
+    const Listing function = complete(outline);
+    if (function.instructions.empty()) continue;
+    catalog.functions.push_back(
+        {.name = function.name,
+         .module = title,
+         .address = function.address,
+         .location = location_of(function.instructions.front()),
+         .first_instruction = static_cast<trace::InstructionId>(catalog.instructions.size()),
+         .instruction_count = static_cast<std::uint32_t>(function.instructions.size())});
+    for (const ListedInstruction& listed : function.instructions) {
+      catalog.instructions.push_back({.address = listed.address,
+                                      .size = listed.size,
+                                      .text = listed.text,
+                                      .location = location_of(listed),
+                                      .action = listed.action,
+                                      .part = listed.part,
+                                      .stores_canary = listed.stores_canary});
+    }
+  }
+  return listing_page(catalog);
+}
+
 }  // namespace cairn::report
+

@@ -1,0 +1,82 @@
+#include "recognize/company.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace cairn::recognize {
+namespace {
+
+float sum_of(const Votes& votes) { return std::accumulate(votes.begin(), votes.end(), 0.0F); }
+
+Votes as_shares(Votes votes) {
+  const float sum = sum_of(votes);
+  for (float& vote : votes) vote = sum > 0.01F ? std::max(vote, 0.0F) / sum : 0;
+  return votes;
+}
+
+}  // namespace
+
+Company::Company(const Layout& layout, std::span<const RoutineId> order,
+                 std::vector<Vote> votes)
+    : layout_(&layout), votes_(std::move(votes)), memberships_(layout.routines.size()) {
+  for (const RoutineId id : order) {
+    if (votes_[id].row == undecided) continue;
+    const int group = layout.routines[id].is_exported ? 1 : 0;
+    voters_[group].push_back(id);
+    count(totals_[group], id);
+  }
+  read_tables();
+}
+
+void Company::count(Votes& votes, RoutineId voter, float factor) const {
+  const Vote vote = votes_[voter];
+  if (vote.row != undecided) votes[vote.row] += vote.weight * factor;
+}
+
+// A table is a run of pointers to functions. Type information keeps one class's from the next.
+void Company::read_tables() {
+  const std::vector<Pointer>& pointers = layout_->landmarks.pointers;
+  std::vector<std::pair<RoutineId, std::uint64_t>> members;
+  for (std::size_t index = 0; index < pointers.size(); ++index) {
+    const RoutineId id = layout_->routine_at(pointers[index].target);
+    if (id != no_routine) members.emplace_back(id, pointers[index].place);
+    if (id != no_routine && index + 1 < pointers.size() &&
+        pointers[index + 1].place == pointers[index].place + layout_->code.word_size()) {
+      continue;
+    }
+    Votes votes{};
+    for (const auto& [member, place] : members) count(votes, member);
+    for (const auto& [member, place] : members) {
+      Membership& best = memberships_[member];
+      if (members.size() > 1 && (best.place == 0 || sum_of(votes) > sum_of(tables_[best.table]))) {
+        best = {static_cast<std::uint32_t>(tables_.size()), place};
+      }
+    }
+    if (members.size() > 1) tables_.push_back(votes);
+    members.clear();
+  }
+}
+
+Company::Opinion Company::opinion_of(RoutineId id) const {
+  constexpr std::ptrdiff_t reach = 6;
+  const Routine& routine = layout_->routines[id];
+  const int group = routine.is_exported ? 1 : 0;
+  const std::vector<RoutineId>& voters = voters_[group];
+  const auto address_of = [&](RoutineId it) { return layout_->routines[it].address; };
+  const std::ptrdiff_t here =
+      std::ranges::lower_bound(voters, routine.address, {}, address_of) - voters.begin();
+
+  Opinion opinion{.file = totals_[group], .place = memberships_[id].place};
+  for (std::ptrdiff_t index = std::max<std::ptrdiff_t>(here - reach, 0);
+       index < std::min(here + reach, std::ssize(voters)); ++index) {
+    const std::ptrdiff_t distance = index < here ? here - index : index - here + 1;
+    if (voters[index] != id) count(opinion.neighbours, voters[index], 1 / static_cast<float>(distance));
+  }
+  if (opinion.place != 0) opinion.table = tables_[memberships_[id].table];
+  count(opinion.file, id, -1);  // It has no say about itself.
+  if (opinion.place != 0) count(opinion.table, id, -1);
+  return {as_shares(opinion.table), as_shares(opinion.neighbours), as_shares(opinion.file),
+          opinion.place};
+}
+
+}  // namespace cairn::recognize

@@ -1,0 +1,380 @@
+#include "recognize/discovery.hpp"
+
+#include <algorithm>
+#include <deque>
+
+namespace cairn::recognize {
+namespace {
+
+using namespace isa::x86;
+using Kind = Routine::Kind;
+
+constexpr std::size_t deepest = 200;  // Past that, a callee is taken to return, and read later.
+
+// An exception's handler runs in the frame of the function that it serves, and so uses ebp as it
+// finds it.
+bool borrows_frame(const flow::Body& body) {
+  for (const Instruction& instruction : body.code_of(body.blocks.front())) {
+    const auto is_in_frame = [](const Operand& it) {
+      return it.kind == Operand::Kind::memory && it.base == Register::rbp;
+    };
+    if (std::ranges::any_of(instruction.operands, is_in_frame)) return true;
+    if (instruction.operation == Operation::call) break;  // It may be one that makes the frame.
+    if ((instruction.writes & set_of(Register::rbp)) != 0) {
+      return instruction.operation == Operation::pop || instruction.operation == Operation::leave;
+    }
+  }
+  return false;
+}
+
+std::uint64_t shape_of(const flow::Body& body) {
+  std::uint64_t hash = 0;
+  for (const Instruction& each : body.instructions) hash = hash * 31 + 1 + static_cast<unsigned>(each.operation);
+  return hash;
+}
+
+class Discovery final : public flow::Surroundings {
+ public:
+  Discovery(Layout& layout, const Progress& progress)
+      : layout_(layout), progress_(progress), allowance_(layout.code) {}
+
+  void run(const Starts& known) {
+    const Landmarks& landmarks = layout_.landmarks;
+    for (const UnwindRow& row : landmarks.unwind_rows) {
+      if (row.kind == UnwindRow::Kind::continuation) continue;
+      layout_.add(row.code.begin,
+                  row.kind == UnwindRow::Kind::function ? Kind::function : Kind::part);
+    }
+    for (const std::uint64_t address : known.given) layout_.add(address);
+    for (const std::uint64_t address : landmarks.entries) layout_.add(address);
+    for (const std::uint64_t address : landmarks.exports) {
+      if (layout_.routine_at(address) == no_routine && !is_sound(address, true)) continue;
+      if (const RoutineId id = layout_.add(address); id != no_routine) {
+        layout_.routines[id].is_exported = true;
+      }
+    }
+    for (const std::uint64_t address : known.named) {
+      const bool is_new =
+          layout_.routine_at(address) == no_routine && layout_.unwind_row_at(address) == nullptr;
+      if (is_new && is_sound(address, true)) layout_.add(address);
+    }
+    read_new_routines();
+
+    for (const Pointer pointer : landmarks.pointers) hints_.push_back(pointer.target);
+    take_hints();
+    for (const flow::Code::Region& region : layout_.code.regions()) {
+      if (!region.name.starts_with(".plt")) search_gaps(region.addresses);
+    }
+    take_hints();
+    take_tail_calls();
+    mark_stubs();
+  }
+
+  Start start_at(std::uint64_t address) override { return layout_.start_at(address); }
+
+  bool may_be_case(std::uint64_t jump, std::uint64_t target) override {
+    return layout_.may_be_case(jump, target);
+  }
+
+  // NOLINTBEGIN(misc-no-recursion): `deepest` bounds it.
+  bool returns(const Instruction& call) override {
+    const std::optional<std::uint64_t> destination = layout_.destination_of(call);
+    return !destination || read(layout_.add(*destination));
+  }
+
+ private:
+  const flow::Body& body_at(std::uint64_t address, flow::Surroundings& surroundings,
+                            std::size_t limit = SIZE_MAX) {
+    if (depth_ == readers_.size())
+      readers_.emplace_back(layout_.code, layout_.imports.table_address());
+    flow::BodyReader& reader = readers_[depth_++];
+    const flow::Body& body =
+        reader.read(address, surroundings, std::min(limit, allowance_.limit()));
+    --depth_;
+    allowance_.spend(body);
+    return body;
+  }
+
+  // Whether it returns.
+  bool read(RoutineId id) {
+    if (id == no_routine) return true;
+    is_read_.resize(layout_.routines.size());
+    if (is_read_[id] || layout_.routines[id].kind != Kind::function || depth_ >= deepest) {
+      return layout_.routines[id].returns;
+    }
+    is_read_[id] = true;
+    const flow::Body& body = body_at(layout_.routines[id].address, *this);
+    claim(body, id);
+    ++depth_;
+    bool does_return = body.is_damaged || body.is_cut;
+    for (const flow::Block& block : body.blocks) {
+      const Instruction& last = body.instructions[block.end - 1];
+      if (last.operation == Operation::return_to_caller) {
+        does_return = true;
+        layout_.routines[id].pops = static_cast<std::uint16_t>(
+            last.operands[0].kind == Operand::Kind::immediate ? last.operands[0].value : 0);
+      } else if (block.leaves_for) {
+        does_return = read(layout_.routine_at(*block.leaves_for)) || does_return;
+      } else if (last.operation == Operation::jump && body.successors_of(block).empty()) {
+        does_return = returns(last) || does_return;
+      }
+    }
+    --depth_;
+    return layout_.routines[id].returns = does_return;
+  }
+  // NOLINTEND(misc-no-recursion)
+
+  void read_new_routines() {
+    for (; next_ < layout_.routines.size(); ++next_) {
+      read(next_);
+      progress_(static_cast<double>(bytes_claimed_) / static_cast<double>(layout_.code.size()));
+    }
+  }
+
+  void claim(const flow::Body& body, RoutineId owner) {
+    bool has_frame = false;
+    for (const Instruction& instruction : body.instructions) {
+      claim(instruction, owner);
+      const Operation before =
+          (&instruction - (&instruction != body.instructions.data()))->operation;
+      const bool may_leave = !has_frame || before == Operation::pop || before == Operation::leave;
+      if (instruction.operation == Operation::jump && instruction.target() && may_leave) {
+        jumps_.push_back({instruction.address, *instruction.target()});
+      }
+      has_frame = has_frame || (instruction.writes & set_of(Register::rsp)) != 0;
+    }
+    for (const flow::JumpTable& table : body.tables) {
+      const std::uint64_t end = table.address + table.targets.size() * table.entry_size;
+      layout_.mark({table.address, end}, Layout::is_data);
+      layout_.mark(table.selectors, Layout::is_data);
+    }
+  }
+
+  void claim(const Instruction& instruction, RoutineId owner) {
+    const std::uint64_t address = instruction.address;
+    if ((layout_.marks_at(address) & Layout::starts_instruction) != 0) return;
+    layout_.mark({address, address + 1}, Layout::starts_instruction);
+    layout_.mark({address, instruction.end()}, Layout::in_instruction);
+    bytes_claimed_ += instruction.size;
+    if (instruction.operation == Operation::jump || instruction.operation == Operation::branch) {
+      if (const auto target = instruction.target()) note_jump(address, *target, owner);
+    }
+    for (const Operand& operand : std::span(instruction.operands).first(2)) {
+      const std::uint64_t value = layout_.code.wrap(operand.value);
+      const bool is_constant =
+          operand.kind == Operand::Kind::immediate && !layout_.landmarks.are_pointers_certain &&
+          (instruction.operation == Operation::move || instruction.operation == Operation::push);
+      if ((!is_constant && !operand.is_absolute()) || !layout_.code.region_at(value)) continue;
+      if (is_constant || instruction.operation == Operation::load_address) {
+        hints_.push_back(value);
+      } else {
+        layout_.mark({value, value + 1}, Layout::is_data);
+      }
+    }
+  }
+
+  void note_jump(std::uint64_t from, std::uint64_t to, RoutineId owner) {
+    if (to - from + 128 < 256 || owner == no_routine) return;
+    const UnwindRow* row = layout_.unwind_row_at(to);
+    if (row == nullptr || row->kind != UnwindRow::Kind::cold_part) return;
+    const RoutineId part = layout_.routine_at(row->code.begin);
+    if (part != no_routine && layout_.routines[owner].kind == Kind::function) {
+      layout_.routines[part].owner = owner;
+    }
+  }
+
+  // Whether what starts there reads as a compiler's code.
+  bool is_sound(std::uint64_t address, bool is_vouched_for) {
+    // A driver has privileged instructions, but not as its first.
+    const flow::Body& body = body_at(address, layout_, is_vouched_for ? 1 : SIZE_MAX);
+    if (body.instructions.empty() || (!is_vouched_for && (body.is_damaged || body.is_cut)))
+      return false;
+    const auto is_odd = [&](const Instruction& instruction) {
+      const std::uint8_t marks = layout_.marks_at(instruction.address);
+      const bool splits =
+          (marks & (Layout::in_instruction | Layout::starts_instruction)) == Layout::in_instruction;
+      const std::optional<std::uint64_t> target = instruction.target();
+      return instruction.is_unusual || splits || (marks & Layout::is_data) != 0 ||
+             (target && layout_.code.region_at(*target) == nullptr);
+    };
+    return std::ranges::none_of(body.instructions, is_odd) && !holds_pointer(address) &&
+           !is_text(address);
+  }
+
+  bool holds_pointer(std::uint64_t address) const {
+    return layout_.landmarks.are_pointers_certain &&
+           std::ranges::binary_search(layout_.landmarks.pointers, address, {}, &Pointer::place);
+  }
+
+  // Letters decode as short jumps and pushes, so a string can pass for code.
+  bool is_text(std::uint64_t address) const {
+    const std::string_view bytes = as_text(layout_.code.bytes_at(address)).substr(0, 24);
+    const auto is_letter = [](char it) { return it >= ' ' && it <= '~'; };
+    const auto end = std::ranges::find_if_not(bytes, is_letter);
+    return end == bytes.end() ? bytes.size() == 24 : *end == '\0' && end - bytes.begin() >= 6;
+  }
+
+  bool is_free(std::uint64_t address) const { return layout_.marks_at(address) == 0; }
+
+  // Takes code that nothing is known to call.
+  bool adopt(std::uint64_t address, bool is_in_gap) {
+    if (!is_sound(address, false)) return false;
+    const flow::Body& body = body_at(address, layout_);
+    const auto rejoins = [&](const Instruction& it) {
+      return (layout_.marks_at(it.address) & Layout::starts_instruction) != 0;
+    };
+    const bool is_filler = body.instructions.front().operation == Operation::trap ||
+                           std::ranges::all_of(body.instructions, flow::is_padding);
+    if (is_filler) return false;
+    if (borrows_frame(body) || continues_other(body, rejoins)) {
+      claim(body_at(address, *this), no_routine);
+    } else if (const RoutineId id = layout_.add(address); is_in_gap && id != no_routine && body.instructions.size() > 1) {
+      orphans_.push_back({id, shape_of(body)});
+    }
+    read_new_routines();
+    return true;
+  }
+
+  // A handler or a case of an unread table runs into the function that it belongs to. A function's
+  // own jump into another is a tail call, to a start that is not known yet.
+  static bool continues_other(const flow::Body& body, const auto& rejoins) {
+    const auto joined = std::ranges::find_if(body.instructions, rejoins);
+    if (joined == body.instructions.end()) return false;
+    return joined->operation != Operation::push &&
+           body.instructions.front().operation != Operation::push;
+  }
+
+  void take_hints() {
+    while (!hints_.empty()) {
+      std::vector<std::uint64_t> hints = std::exchange(hints_, {});
+      std::ranges::sort(hints);
+      hints.erase(std::unique(hints.begin(), hints.end()), hints.end());
+      for (const std::uint64_t address : hints) {
+        if (layout_.unwind_row_at(address) != nullptr) continue;
+        if (layout_.code.region_at(address)->name.starts_with(".plt")) continue;
+        if (is_free(address)) {
+          adopt(address, false);
+        } else if (follows_padding(address) && start_at(address) == Start::none) {
+          jumps_.push_back({0, address});
+        }
+      }
+    }
+  }
+
+  void search_gaps(AddressRange region) {
+    bool follows_code = true;
+    for (std::uint64_t address = region.begin; address < region.end;) {
+      if ((layout_.marks_at(address) & (Layout::in_instruction | Layout::is_data)) != 0) {
+        follows_code = true;
+        ++address;
+        continue;
+      }
+      const std::optional<Instruction> instruction = layout_.code.decode(address);
+      if (const UnwindRow* row = layout_.unwind_row_at(address)) {
+        // What only an exception reaches.
+        if (const auto target = instruction ? instruction->target() : std::nullopt) {
+          note_jump(address, *target, layout_.routine_at(row->code.begin));
+        }
+        address = std::min(instruction ? instruction->end() : address + 1, row->code.end);
+        follows_code = true;
+      } else if (const unsigned size = filler_size(address, instruction); size > 0) {
+        address += size;
+      } else if (!(follows_code || follows_padding(address)) || !adopt(address, true) ||
+                 (layout_.marks_at(address) & Layout::in_instruction) == 0) {
+        follows_code = false;
+        ++address;
+      }
+    }
+  }
+
+  unsigned filler_size(std::uint64_t address, const std::optional<Instruction>& instruction) const {
+    const std::string_view bytes = as_text(layout_.code.bytes_at(address));
+    if (bytes.front() == '\xcc' || bytes.front() == '\0') return 1;
+    // These do nothing, but are how a function starts: endbr, and room for a patch.
+    if (!instruction || bytes.starts_with("\xf3\x0f\x1e") || bytes.starts_with("\x8b\xff"))
+      return 0;
+    // GNU as jumps over long padding.
+    const bool skips = instruction->size == 2 && instruction->operation == Operation::jump &&
+                       instruction->target().value_or(1) % 16 == 0 && bytes.size() > 2 &&
+                       bytes[1] > 0 && (bytes[2] == '\x90' || bytes[2] == '\x8d');
+    return skips || flow::is_padding(*instruction) ? instruction->size : 0;
+  }
+
+  bool follows_padding(std::uint64_t address) const {
+    const std::string_view before = as_text(layout_.code.bytes_at(address - 2)).substr(0, 2);
+    return is_free(address - 1) && (before.ends_with('\xcc') || before == "\x90\x90");
+  }
+
+  // Compilers keep a function in one piece, or else describe the pieces for the unwinder. So a
+  // jump with no frame that passes another function's start has left its own.
+  void take_tail_calls() {
+    std::vector<std::uint64_t> starts;
+    for (const Routine& routine : layout_.routines) {
+      if (routine.kind != Kind::import) starts.push_back(routine.address);
+    }
+    std::ranges::sort(starts);
+    for (const auto [from, to] : std::exchange(jumps_, {})) {
+      if (start_at(to) != Start::none || layout_.unwind_row_at(to) != nullptr) continue;
+      const bool passes_start =
+          std::ranges::upper_bound(starts, from) != std::ranges::upper_bound(starts, to);
+      const bool is_after_traps = as_text(layout_.code.bytes_at(to - 2)).starts_with("\xcc\xcc");
+      const bool is_described = layout_.unwind_row_at(from) != nullptr;
+      if ((passes_start || is_after_traps || is_described) && !is_run_into(to)) layout_.add(to);
+    }
+    read_new_routines();
+  }
+
+  // Tools generate rows of stubs that differ only in a number, and find one by arithmetic. They are
+  // a table, and a list of functions would be mostly them.
+  void mark_stubs() {
+    constexpr std::size_t shortest_row = 32;
+    const auto are_apart = [](const Orphan& left, const Orphan& right) { return right.id != left.id + 1; };
+    for (auto first = orphans_.begin(); first != orphans_.end();) {
+      auto last = std::adjacent_find(first, orphans_.end(), are_apart);
+      const std::span<Orphan> row(first, last == orphans_.end() ? last : last + 1);
+      first += std::ssize(row);
+      std::ranges::sort(row, {}, &Orphan::shape);
+      const std::size_t alike = std::ranges::count(row, row[row.size() / 2].shape, &Orphan::shape);
+      if (alike < std::max(shortest_row, row.size() / 2)) continue;
+      for (const Orphan& each : row) layout_.routines[each.id].is_stub = true;
+    }
+  }
+
+  // Whether the instruction before it goes on to it.
+  bool is_run_into(std::uint64_t address) const {
+    if ((layout_.marks_at(address - 1) & Layout::in_instruction) == 0) return false;
+    std::uint64_t before = address - 1;
+    while (address - before < 15 && (layout_.marks_at(before) & Layout::starts_instruction) == 0) {
+      --before;
+    }
+    const Operation operation = layout_.code.decode(before).value_or(Instruction{}).operation;
+    return operation != Operation::return_to_caller && operation != Operation::jump &&
+           operation != Operation::trap && operation != Operation::call;
+  }
+
+  Layout& layout_;
+  const Progress& progress_;
+  Allowance allowance_;
+  std::deque<flow::BodyReader> readers_;  // One for each depth.
+  std::size_t depth_ = 0;
+  std::vector<bool> is_read_;
+  RoutineId next_ = 0;
+  std::size_t bytes_claimed_ = 0;
+  std::vector<std::uint64_t> hints_;
+  std::vector<Pointer> jumps_;
+
+  // A function that was found only in a gap.
+  struct Orphan {
+    RoutineId id;
+    std::uint64_t shape;
+  };
+  std::vector<Orphan> orphans_;
+};
+
+}  // namespace
+
+void discover(Layout& layout, const Starts& known, const Progress& progress) {
+  Discovery(layout, progress).run(known);
+}
+
+}  // namespace cairn::recognize

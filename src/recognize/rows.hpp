@@ -1,0 +1,55 @@
+// The rows of the convention table that a file's code could follow, with their registers as the
+// decoder numbers them.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "abi/conventions.hpp"
+#include "flow/code.hpp"
+
+namespace cairn::recognize {
+
+using isa::x86::Register;
+using isa::x86::RegisterSet;
+using isa::x86::set_of;
+
+// The 16 general registers and xmm0 to xmm15, which are all that any convention gives a role.
+inline constexpr unsigned followed_count = 32;
+inline constexpr RegisterSet followed = UINT32_MAX & ~set_of(Register::rsp);
+inline constexpr RegisterSet vector_registers = 0xffff0000;
+
+// Calls `visit(register)` for each member, lowest first.
+template <typename Visit>
+void for_each_register(RegisterSet set, Visit visit) {
+  for (; set != 0; set &= set - 1) visit(static_cast<Register>(std::countr_zero(set)));
+}
+
+struct Row {
+  const abi::Convention* convention = nullptr;
+  std::vector<Register> integers;
+  std::vector<Register> floats;
+  RegisterSet arguments = 0;
+  RegisterSet saved = 0;
+
+  // `used` and every argument register that is handed out before one of them.
+  RegisterSet filled(RegisterSet used) const;
+
+  // In the order of the parameters, as far as that can be known.
+  std::vector<Register> in_order(RegisterSet used) const;
+};
+
+struct Rows {
+  explicit Rows(const flow::Code& code);
+
+  const Row& usual() const { return all.front(); }
+  const Row& named(std::string_view name) const;
+
+  abi::Platform platform;
+  std::vector<Row> all;
+  RegisterSet any_argument = 0;
+  RegisterSet always_saved = followed;
+  RegisterSet ever_saved = 0;
+};
+
+}  // namespace cairn::recognize
