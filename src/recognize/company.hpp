@@ -23,30 +23,39 @@ class Company {
   struct Vote {
     std::uint8_t row = undecided;
     float weight = 1;
+    bool is_for_tables = false;  // It holds only if the function is in one.
   };
 
   // `order` has the functions by address, and `votes` is by RoutineId.
-  Company(const Layout& layout, std::span<const RoutineId> order, std::vector<Vote> votes);
+  Company(const Knowledge& knowledge, std::span<const RoutineId> order, std::vector<Vote> votes);
 
   struct Opinion {
     Votes table = {};  // Each sums to 1, or to 0 when nobody has a say.
     Votes neighbours = {};
     Votes file = {};
-    std::uint64_t place = 0;  // Of its entry in a table.
+    std::uint64_t place = 0;   // Of its entry in a table.
+    bool is_callback = false;  // Something holds its address alone.
   };
 
   Opinion opinion_of(RoutineId id) const;
 
   // Whether any function plainly follows that row.
-  bool has(std::size_t row) const { return totals_[0][row] + totals_[1][row] > 0; }
+  bool has(std::size_t row) const { return is_seen_[row]; }
 
  private:
   struct Membership {
     std::uint32_t table = UINT32_MAX;
+    bool is_callback = false;
     std::uint64_t place = 0;
   };
 
-  void read_tables();
+  struct Member {
+    RoutineId id;
+    std::uint64_t place;
+  };
+
+  void read_tables(const Knowledge& knowledge);
+  void add_table(const Knowledge& knowledge, std::span<const Member> members);
   void count(Votes& votes, RoutineId voter, float factor = 1) const;
 
   const Layout* layout_;
@@ -55,6 +64,7 @@ class Company {
   // Those that are exported are one group, and the others another.
   std::array<std::vector<RoutineId>, 2> voters_;
   std::array<Votes, 2> totals_ = {};
+  std::array<bool, Votes().size()> is_seen_ = {};
   std::vector<Votes> tables_;
   std::vector<Membership> memberships_;
 };

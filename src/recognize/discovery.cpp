@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <deque>
 
+#include "base/cursor.hpp"
+
 namespace cairn::recognize {
 namespace {
 
@@ -29,7 +31,8 @@ bool borrows_frame(const flow::Body& body) {
 
 std::uint64_t shape_of(const flow::Body& body) {
   std::uint64_t hash = 0;
-  for (const Instruction& each : body.instructions) hash = hash * 31 + 1 + static_cast<unsigned>(each.operation);
+  for (const Instruction& each : body.instructions)
+    hash = hash * 31 + 1 + static_cast<unsigned>(each.operation);
   return hash;
 }
 
@@ -68,6 +71,11 @@ class Discovery final : public flow::Surroundings {
     take_hints();
     take_tail_calls();
     mark_stubs();
+    mark_finally_blocks();
+    for (const std::uint64_t address : known.given) {
+      if (const RoutineId id = layout_.routine_at(address); id != no_routine)
+        layout_.routines[id].listing = Routine::Listing::always;
+    }
   }
 
   Start start_at(std::uint64_t address) override { return layout_.start_at(address); }
@@ -138,8 +146,11 @@ class Discovery final : public flow::Surroundings {
       const Operation before =
           (&instruction - (&instruction != body.instructions.data()))->operation;
       const bool may_leave = !has_frame || before == Operation::pop || before == Operation::leave;
-      if (instruction.operation == Operation::jump && instruction.target() && may_leave) {
-        jumps_.push_back({instruction.address, *instruction.target()});
+      if (instruction.operation == Operation::call) continue;
+      if (const std::optional<std::uint64_t> target = instruction.target()) {
+        if (has_prologue(*target) || (instruction.operation == Operation::jump && may_leave)) {
+          jumps_.push_back({instruction.address, *target});
+        }
       }
       has_frame = has_frame || (instruction.writes & set_of(Register::rsp)) != 0;
     }
@@ -214,6 +225,52 @@ class Discovery final : public flow::Surroundings {
     return end == bytes.end() ? bytes.size() == 24 : *end == '\0' && end - bytes.begin() >= 6;
   }
 
+  // Microsoft's compiler never puts `push ebp; mov ebp, esp` anywhere but first.
+  bool has_prologue(std::uint64_t address) const {
+    const std::string_view bytes = as_text(layout_.code.bytes_at(address));
+    return bytes.starts_with("\x55\x8b\xec") || bytes.starts_with("\x8b\xff\x55\x8b\xec");
+  }
+
+  // Microsoft's 32-bit exception code ends by loading eax: with the function's description, and on
+  // to the common handler; or after a `catch`, with where to go on.
+  bool is_handler(const flow::Body& body) const {
+    const std::span<const Instruction> code = body.instructions;
+    if (layout_.code.word_size() != 4 || code.size() < 2) return false;
+    const auto loads = [](const Instruction& it) {
+      return it.operation == Operation::move && it.operands[0].is(Register::rax) &&
+             it.operands[1].kind == Operand::Kind::immediate;
+    };
+    const auto load = std::ranges::find_if(code.first(body.blocks.front().end - 1), loads);
+    if (load - code.begin() + 2 != body.blocks.front().end) return false;
+    const std::uint64_t value = layout_.code.wrap(load->operands[1].value);
+    if (load[1].operation == Operation::jump)
+      return !layout_.code.file().loaded_from(value).empty() && load[1].size == 5;
+    return load[1].operation == Operation::return_to_caller &&
+           value - load->address + 0x1000 < 0x2000 && layout_.start_at(value) == Start::none &&
+           !follows_padding(value);
+  }
+
+  // A `__finally` block is called, but is in its function's frame. Its scope table has the level
+  // around it, no filter, and an entry that reloads registers and runs into the part that is
+  // called.
+  void mark_finally_blocks() {
+    constexpr std::uint64_t longest_entry = 24;
+    if (layout_.code.word_size() != 4) return;
+    for (const Pointer pointer : layout_.landmarks.pointers) {
+      Cursor scope(layout_.code.file().loaded_from(pointer.place - 8));
+      const std::uint32_t level = scope.u32();
+      if (level < UINT32_MAX - 1 || scope.u32() != 0) continue;
+      std::uint64_t address = pointer.target;
+      do {
+        const RoutineId id = layout_.routine_at(address);
+        if (id != no_routine && !has_prologue(address) && !layout_.routines[id].is_exported) {
+          layout_.routines[id].listing = Routine::Listing::never;
+        }
+      } while (++address < pointer.target + longest_entry &&
+               (start_at(address) == Start::none || is_run_into(address)));
+    }
+  }
+
   bool is_free(std::uint64_t address) const { return layout_.marks_at(address) == 0; }
 
   // Takes code that nothing is known to call.
@@ -226,9 +283,10 @@ class Discovery final : public flow::Surroundings {
     const bool is_filler = body.instructions.front().operation == Operation::trap ||
                            std::ranges::all_of(body.instructions, flow::is_padding);
     if (is_filler) return false;
-    if (borrows_frame(body) || continues_other(body, rejoins)) {
+    if (borrows_frame(body) || is_handler(body) || continues_other(body, rejoins)) {
       claim(body_at(address, *this), no_routine);
-    } else if (const RoutineId id = layout_.add(address); is_in_gap && id != no_routine && body.instructions.size() > 1) {
+    } else if (const RoutineId id = layout_.add(address);
+               is_in_gap && id != no_routine && body.instructions.size() > 1) {
       orphans_.push_back({id, shape_of(body)});
     }
     read_new_routines();
@@ -319,7 +377,8 @@ class Discovery final : public flow::Surroundings {
           std::ranges::upper_bound(starts, from) != std::ranges::upper_bound(starts, to);
       const bool is_after_traps = as_text(layout_.code.bytes_at(to - 2)).starts_with("\xcc\xcc");
       const bool is_described = layout_.unwind_row_at(from) != nullptr;
-      if ((passes_start || is_after_traps || is_described) && !is_run_into(to)) layout_.add(to);
+      if ((passes_start || is_after_traps || is_described || has_prologue(to)) && !is_run_into(to))
+        layout_.add(to);
     }
     read_new_routines();
   }
@@ -328,7 +387,9 @@ class Discovery final : public flow::Surroundings {
   // a table, and a list of functions would be mostly them.
   void mark_stubs() {
     constexpr std::size_t shortest_row = 32;
-    const auto are_apart = [](const Orphan& left, const Orphan& right) { return right.id != left.id + 1; };
+    const auto are_apart = [](const Orphan& left, const Orphan& right) {
+      return right.id != left.id + 1;
+    };
     for (auto first = orphans_.begin(); first != orphans_.end();) {
       auto last = std::adjacent_find(first, orphans_.end(), are_apart);
       const std::span<Orphan> row(first, last == orphans_.end() ? last : last + 1);
@@ -336,7 +397,8 @@ class Discovery final : public flow::Surroundings {
       std::ranges::sort(row, {}, &Orphan::shape);
       const std::size_t alike = std::ranges::count(row, row[row.size() / 2].shape, &Orphan::shape);
       if (alike < std::max(shortest_row, row.size() / 2)) continue;
-      for (const Orphan& each : row) layout_.routines[each.id].is_stub = true;
+      for (const Orphan& each : row)
+        layout_.routines[each.id].listing = Routine::Listing::if_called;
     }
   }
 

@@ -73,7 +73,7 @@ struct Facts {
   std::uint64_t words_used = 0;                     // One bit for each word of the stack arguments.
   bool writes_shadow_space = false;
   bool passes_address_first = false;  // That address is some call's first argument.
-  bool is_trivial = false;  // It calls nothing, and touches no global.
+  bool is_trivial = false;            // It calls nothing, and touches no global.
 
   Helper helper = Helper::none;
   std::vector<isa::x86::Instruction> helper_code = {};  // Of one that makes or ends a frame.

@@ -136,6 +136,7 @@ void Interpreter::flow_to(std::uint32_t block) {
 void Interpreter::leave_function() {
   const Value entry_top{.kind = Value::Kind::stack};
   equations_.equate(state_.top(), entry_top);
+  if ((state_.unread & set_of(Register::rax)) != 0) use(state_[Register::rax]);
   tally_.has_exit = true;
   tally_.is_unbalanced = tally_.is_unbalanced || !state_.top().is_same(entry_top);
   tally_.preserved &= state_.untouched();
@@ -182,9 +183,10 @@ void Interpreter::conclude() {
       if (tally_.read_back[position % tally_.read_back.size()]) site.written &= ~(1ULL << word);
     }
   }
-  facts_.is_trivial = sites.empty() && std::ranges::none_of(body_->instructions, [](const Instruction& it) {
-    return it.operands[0].is_absolute() || it.operands[1].is_absolute();
-  });
+  facts_.is_trivial =
+      sites.empty() && std::ranges::none_of(body_->instructions, [](const Instruction& it) {
+        return it.operands[0].is_absolute() || it.operands[1].is_absolute();
+      });
   const auto is_work = [](const Instruction& it) { return !flow::is_padding(it); };
   if (sites.size() == 1 && sites[0].is_tail && body_->instructions.size() <= 3 &&
       std::ranges::count_if(body_->instructions, is_work) == 1 && sites[0].callee != id_) {
@@ -198,7 +200,8 @@ void Interpreter::find_helper() {
   const bool calls = knowledge_.sites.size() > first_site_;
   const bool takes_size =
       facts_.used == set_of(Register::rax) && !calls && body_->blocks.size() > 1;
-  if (tally_.is_unbalanced && body_->blocks.size() == 1 && epochs_.empty()) {
+  if (tally_.is_unbalanced && body_->blocks.size() == 1 && epochs_.empty() &&
+      state_[Register::rbp].kind != Value::Kind::entry) {
     facts_.helper = state_[Register::rbp].is_stack() ? Helper::makes_frame : Helper::ends_frame;
     facts_.helper_code.assign(code.begin(), code.end());
   } else if (tally_.is_unbalanced && takes_size) {

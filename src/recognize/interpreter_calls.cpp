@@ -146,13 +146,14 @@ void Interpreter::settle_stack(Site& site, Code following) {
   }
   pass_pushed_registers(site);
   if (facts_.address_taken) {
-    const Value address{.number = static_cast<std::int32_t>(*facts_.address_taken + word_), .kind = Value::Kind::stack};
+    const Value address{.number = static_cast<std::int32_t>(*facts_.address_taken + word_),
+                        .kind = Value::Kind::stack};
     const Slot* first = state_.slot_at(state_.top());
-    const bool is_this = (state_.prepared & set_of(Register::rcx)) != 0 && state_[Register::rcx].is_same(address);
-    if (is_this || (first != nullptr && first->value.is_same(address))) facts_.passes_address_first = true;
+    const bool is_this =
+        (state_.prepared & set_of(Register::rcx)) != 0 && state_[Register::rcx].is_same(address);
+    if (is_this || (first != nullptr && first->value.is_same(address)))
+      facts_.passes_address_first = true;
   }
-
-
 
   // Pushes that this callee cannot have taken are for a later call, as in `f(g(), 1)`.
   const bool takes_none =

@@ -116,8 +116,11 @@ void Interpreter::move(const Instruction& instruction) {
     if ((tally_.stored & value.origins) == 0) add_clue(Clue::Kind::stores_register, which);
     tally_.stored |= value.origins;
   } else {
-    // Compilers copy a variable that has no value yet from whatever register they gave it.
-    use(value, (value.origins & (tally_.pushed | tally_.stored) & rows_.usual().saved) == 0);
+    // Compilers copy a variable that has no value yet from whatever register they gave it, and
+    // assembly may save one register in another.
+    const RegisterSet doubtful = to.kind == Kind::in_register ? rows_.always_saved : 0;
+    use(value, (value.origins &
+                (doubtful | ((tally_.pushed | tally_.stored) & rows_.usual().saved))) == 0);
   }
   if (to.kind == Kind::memory) return store(to, value);
   set(to.base, to.size >= 4 ? value : Value());
@@ -327,8 +330,11 @@ void Interpreter::touch(const Value& address, const Operand& operand) {
   if (address.frame != 0 || offset < 0 || offset > most_argument_bytes) return;
   // With a frame pointer at hand, this is rather a sign that the depth was guessed wrong.
   const Value& base = state_[Register::rbp];
-  if (operand.base == Register::rsp && address.epoch != 0 && base.is_stack() && base.number == -std::int32_t(word_)) return;
-  const auto end = static_cast<std::uint32_t>(round_up(offset + std::max<unsigned>(operand.size, 1), word_));
+  if (operand.base == Register::rsp && address.epoch != 0 && base.is_stack() &&
+      base.number == -std::int32_t(word_))
+    return;
+  const auto end =
+      static_cast<std::uint32_t>(round_up(offset + std::max<unsigned>(operand.size, 1), word_));
   if (end > facts_.stack_end) {
     std::erase_if(facts_.clues, [](const Clue& it) { return it.kind == Clue::Kind::reads_stack; });
     add_clue(Clue::Kind::reads_stack, Register::none, static_cast<std::uint32_t>(offset));

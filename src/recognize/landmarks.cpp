@@ -39,7 +39,8 @@ CallFrames::Section find_frames(const ObjectFile& file) {
 // GCC's ms_hook_prologue puts room for a patch before the code that it describes.
 AddressRange with_hook(const flow::Code& code, AddressRange range) {
   constexpr std::string_view hook = "\x8b\xff\x55\x8b\xec";  // mov edi, edi; push ebp; mov ebp, esp
-  if (as_text(code.bytes_at(range.begin - hook.size())).starts_with(hook)) range.begin -= hook.size();
+  if (as_text(code.bytes_at(range.begin - hook.size())).starts_with(hook))
+    range.begin -= hook.size();
   return range;
 }
 
@@ -48,8 +49,10 @@ std::vector<UnwindRow> find_unwind_rows(const flow::Code& code, Arena& arena) {
   std::vector<UnwindRow> rows(native.begin(), native.end());
   for (const CallFrames::Described& each : CallFrames::list(find_frames(code.file()), arena)) {
     // At a function's entry, the return address is all that there is of its frame.
-    const bool is_entry = each.first_offset == code.word_size() || with_hook(code, each.code) != each.code;
-    rows.push_back({with_hook(code, each.code), is_entry ? UnwindRow::Kind::function : UnwindRow::Kind::cold_part});
+    const bool is_entry =
+        each.first_offset == code.word_size() || with_hook(code, each.code) != each.code;
+    rows.push_back({with_hook(code, each.code),
+                    is_entry ? UnwindRow::Kind::function : UnwindRow::Kind::cold_part});
   }
   std::erase_if(rows, [&](const UnwindRow& row) {
     const flow::Code::Region* region = code.region_at(row.code.begin);

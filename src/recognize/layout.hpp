@@ -28,7 +28,7 @@ struct Routine {
   Kind kind = Kind::function;
   RoutineId owner = no_routine;  // Of a part, when known.
   bool is_exported = false;
-  bool is_stub = false;  // One of a long row of look-alikes, which nothing was seen to refer to.
+  enum class Listing : std::uint8_t { always, if_called, never } listing = Listing::always;
   bool returns = true;
   std::optional<std::uint16_t> pops = {};  // What its own `ret` says.
 };

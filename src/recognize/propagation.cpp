@@ -74,7 +74,8 @@ class Propagation {
                       });
     usage.registers = facts.used | facts.spilled | believable(id, facts.maybe_used);
     usage.registers |= fitting(id, given, usage.registers);
-    if (!facts.pops) facts.pops = pops_by_callers(usage.sites);
+    if (!facts.pops && knowledge_.layout.routines[id].returns)
+      facts.pops = pops_by_callers(usage.sites);
   }
 
   // Of registers that callers set and the function ignores, those that can be arguments.
@@ -124,9 +125,9 @@ class Propagation {
 
   void hand_on(const Site& site, RegisterSet taken) {
     Usage& caller = usages_[site.caller];
-    // Code that records a crash reads every register, and takes none.
-    const bool records_context = std::popcount(taken & rows_.always_saved) >= 3;
-    if ((taken & site.maybe_untouched & ~caller.registers) == 0 || records_context) return;
+
+    if ((taken & site.maybe_untouched & ~caller.registers) == 0 || rows_.records_context(taken))
+      return;
     const bool is_thunk = knowledge_.facts[site.caller].leads_to != no_routine;
     const RegisterSet sure =
         taken & site.untouched & (is_thunk ? followed : rows_.any_argument & ~caller.ever_garbage);

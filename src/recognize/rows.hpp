@@ -44,6 +44,12 @@ struct Rows {
 
   const Row& usual() const { return all.front(); }
   const Row& named(std::string_view name) const;
+  std::uint8_t index_of(std::string_view name) const {
+    return static_cast<std::uint8_t>(&named(name) - all.data());
+  }
+
+  // Code that records a crash reads every register, and takes none.
+  bool records_context(RegisterSet read) const { return std::popcount(read & always_saved) >= 3; }
 
   abi::Platform platform;
   std::vector<Row> all;

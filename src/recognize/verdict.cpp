@@ -33,6 +33,10 @@ void fill_registers(const Row& row, RegisterSet used, Function& function) {
   function.registers = row.in_order(used | set_of(row.integers[last]));
 }
 
+bool lists(const Function& function, std::string_view name) {
+  return function.convention_name() == name || std::ranges::count(function.also_fits, name) > 0;
+}
+
 class Judge {
  public:
   Judge(Knowledge& knowledge, std::span<const Usage> usages)
@@ -46,25 +50,30 @@ class Judge {
   std::vector<Function> run() {
     std::vector<RoutineId> order;
     for (RoutineId id = 0; id < usages_.size(); ++id) {
-      const Routine& routine = layout_.routines[id];
-      const bool is_listed = routine.kind != Routine::Kind::import && (!routine.is_stub || !usages_[id].sites.empty());
-      if (is_listed) order.push_back(id);
+      if (is_listed(id)) order.push_back(id);
     }
     std::ranges::sort(order, {}, [&](RoutineId id) { return layout_.routines[id].address; });
     functions_.resize(order.size());
     std::vector<Company::Vote> votes(usages_.size());
     for (std::uint32_t position = 0; position < order.size(); ++position) {
       positions_[order[position]] = position;
-      votes[order[position]].row = begin(order[position]);
+      votes[order[position]] = begin(order[position]);
     }
     if (!is_wide_) discount_stdcall(votes);
- const Company company(layout_, order, std::move(votes));
+    const Company company(knowledge_, order, std::move(votes));
     for (const RoutineId id : order) decide(id, company);
     for (const RoutineId id : order) follow_relative(id);
     return std::move(functions_);
   }
 
  private:
+  bool is_listed(RoutineId id) const {
+    const Routine& routine = layout_.routines[id];
+    if (routine.kind == Routine::Kind::import || routine.listing == Routine::Listing::never)
+      return false;
+    return routine.listing == Routine::Listing::always || !usages_[id].sites.empty();
+  }
+
   Function& function_of(RoutineId id) { return functions_[positions_[id]]; }
 
   // A thunk's callers count as those of what it leads to.
@@ -77,6 +86,7 @@ class Judge {
   RegisterSet registers_of(RoutineId id) const {
     const Facts& facts = knowledge_.facts[id];
     const RegisterSet registers = usages_[source_of(id)].registers;
+    if (rows_.records_context(registers) && !layout_.routines[id].returns) return 0;
     if (!is_wide_ || !stores_variadic_registers(facts)) return registers;
     RegisterSet named = (registers & facts.used & ~set_of(Register::rax)) | set_of(Register::rdi);
     const Row& row = rows_.named(facts.writes_shadow_space ? "ms64" : "sysv64");
@@ -94,7 +104,7 @@ class Judge {
   }
 
   // Returns its row if that is plain enough to be a guide to others.
-  std::uint8_t begin(RoutineId id) {
+  Company::Vote begin(RoutineId id) {
     const Routine& routine = layout_.routines[id];
     Facts& facts = knowledge_.facts[id];
     Function& function = function_of(id);
@@ -108,20 +118,24 @@ class Judge {
     const RoutineId source = source_of(id);
     if (!is_wide_)
       measure_stack(knowledge_, knowledge_.facts[source], usages_[source], 0, function);
-    if (function.is_part || facts.leads_to != no_routine) return Company::undecided;
+    if (function.is_part || facts.leads_to != no_routine) return {};
     std::vector<Fit> fits = fits_of(id);
     std::erase_if(fits, [](const Fit& fit) { return fit.unused != 0; });
-    return fits.size() == 1 ? fits.front().row : Company::undecided;
+    if (fits.size() == 1) return {.row = fits.front().row};
+    if (is_wide_ || fits.empty() || registers_of(id) != ecx) return {};
+    return {.row = rows_.index_of("thiscall"), .is_for_tables = true};
   }
 
   // Where members are common, many that look like stdcall are members that ignore `this`.
   void discount_stdcall(std::vector<Company::Vote>& votes) const {
-    const auto index_of = [&](std::string_view name) { return &rows_.named(name) - rows_.all.data(); };
-    const auto count = [&](std::string_view name) { return std::ranges::count(votes, index_of(name), &Company::Vote::row); };
+    const auto count = [&](std::string_view name) {
+      return std::ranges::count(votes, rows_.index_of(name), &Company::Vote::row);
+    };
     if (2 * count("thiscall") <= count("stdcall")) return;
-    const std::ptrdiff_t stdcall = index_of("stdcall");
+    const std::uint8_t stdcall = rows_.index_of("stdcall");
     for (RoutineId id = 0; id < votes.size(); ++id) {
-      if (votes[id].row == stdcall && (usages_[id].ever_garbage & ecx) == 0) votes[id].weight = 0.05F;
+      if (votes[id].row == stdcall && (usages_[id].ever_garbage & ecx) == 0)
+        votes[id].weight = 0.05F;
     }
   }
 
@@ -201,12 +215,17 @@ class Judge {
       const bool is_rare = rows_.platform == abi::Platform::gnu_linux && !is_commoner;
       return is_rare ? 0.02F : support + (is_commoner ? 0.1F : 0.05F);
     }
-    // A caller that leaves garbage in a register passes nothing there.
-    if ((fit.unused & usage.ever_garbage) != 0 || support < 0.2F) return 0;
+    if (support < 0.2F) return 0;
+    // A caller that leaves garbage in a register passes nothing there. But linkers fold functions
+    // whose code is the same, so one that others can reach may be a member too.
+    const bool is_exported = layout_.routines[id].is_exported;
+    if ((fit.unused & usage.ever_garbage) != 0)
+      return !is_fastcall && (is_exported || opinion.place != 0) ? 0.02F : 0;
     if (is_fastcall) return usage.registers == 0 || usage.sites.size() > 1 ? 0 : 0.02F;
     const auto is_call = [](const Site& site) { return !site.is_tail; };
     if (opinion.place != 0) return support;
-    if (std::ranges::any_of(usage.sites, is_call)) return 0.02F;
+    if (std::ranges::any_of(usage.sites, is_call) || (opinion.is_callback && !is_exported))
+      return 0.02F;
     // Outside a table, a member that ignores `this` seldom does anything else either.
     const Facts& facts = knowledge_.facts[source_of(id)];
     return facts.is_trivial || facts.pops > 0U ? support : support / 20;
@@ -295,10 +314,16 @@ class Judge {
         function.is_part ? layout_.routines[id].owner : knowledge_.facts[id].leads_to;
     if (relative == no_routine) return;
     (function.is_part ? function.part_of : function.thunk_to) = layout_.routines[relative].address;
-    if (layout_.routines[relative].kind == Routine::Kind::import || layout_.routines[relative].is_stub) return;
+    if (!is_listed(relative)) return;
     const Function& other = function_of(relative);
+    // A member that ignores `this` may be nothing but a jump to a plain function.
+    const bool may_be_member = layout_.routines[id].is_exported && other.registers.empty() &&
+                               !is_wide_ && !lists(other, "thiscall") &&
+                               lists(function, "thiscall") &&
+                               (other.stack_bytes == 0 || other.cleanup == Party::callee);
     function.convention = other.convention;
     function.also_fits = other.also_fits;
+    if (may_be_member) function.also_fits.emplace_back("thiscall");
     function.registers = other.registers;
     function.stack_bytes = other.stack_bytes;
     function.cleanup = other.cleanup;
