@@ -21,6 +21,7 @@ Aftermath read_aftermath(std::span<const Instruction> following, const State& st
     if (operation == Operation::jump || operation == Operation::branch ||
         operation == Operation::trap)
       break;
+    if (instruction.operands[0].segment == Segment::fs) break;  // An epilogue has begun.
     if ((instruction.writes & set_of(Register::rsp)) == 0) continue;
     const Operand& first = instruction.operands[0];
     const Operand& second = instruction.operands[1];

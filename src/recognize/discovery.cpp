@@ -244,7 +244,8 @@ class Discovery final : public flow::Surroundings {
     if (load - code.begin() + 2 != body.blocks.front().end) return false;
     const std::uint64_t value = layout_.code.wrap(load->operands[1].value);
     if (load[1].operation == Operation::jump)
-      return !layout_.code.file().loaded_from(value).empty() && load[1].size == 5;
+      return !layout_.code.file().loaded_from(value).empty() && load[1].size == 5 &&
+             layout_.imports.at_slot(value) == nullptr;
     return load[1].operation == Operation::return_to_caller &&
            value - load->address + 0x1000 < 0x2000 && layout_.start_at(value) == Start::none &&
            !follows_padding(value);
@@ -387,8 +388,10 @@ class Discovery final : public flow::Surroundings {
   // a table, and a list of functions would be mostly them.
   void mark_stubs() {
     constexpr std::size_t shortest_row = 32;
-    const auto are_apart = [](const Orphan& left, const Orphan& right) {
-      return right.id != left.id + 1;
+    // Only where each compiled function is described is one that is not so suspect.
+    if (layout_.landmarks.unwind_rows.empty() || layout_.code.word_size() != 4) return;
+    const auto are_apart = [&](const Orphan& left, const Orphan& right) {
+      return layout_.routines[right.id].address - layout_.routines[left.id].address > 64;
     };
     for (auto first = orphans_.begin(); first != orphans_.end();) {
       auto last = std::adjacent_find(first, orphans_.end(), are_apart);

@@ -183,7 +183,8 @@ void Interpreter::pass_pushed_registers(Site& site) {
     } else if (known != nullptr ? known->address_taken && word * word_ >= *known->address_taken
                                 : word * word_ < site.pops + site.removed) {
       use(slot.value, false);
-    } else if (known != nullptr && word > 0 && word + 1 == count && !is_saved) {
+    } else if (known != nullptr && (word > 0 || known->used != 0) && word + 1 == count &&
+               !is_saved) {
       site.pushed &= ~(1ULL << word);  // It only made room, or aligned the stack.
     }
   }

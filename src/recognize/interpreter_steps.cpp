@@ -311,6 +311,8 @@ Value Interpreter::load(const Operand& operand) {
 }
 
 void Interpreter::store(const Operand& operand, const Value& value) {
+  // What was pushed so far is a record for Windows's chain of exception handlers.
+  if (operand.segment == Segment::fs && operand.value == 0 && word_ == 4) state_.pushed = 0;
   const Value address = address_of(operand);
   if (!address.is_stack()) return;
   touch(address, operand);

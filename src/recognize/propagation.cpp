@@ -129,8 +129,10 @@ class Propagation {
     if ((taken & site.maybe_untouched & ~caller.registers) == 0 || rows_.records_context(taken))
       return;
     const bool is_thunk = knowledge_.facts[site.caller].leads_to != no_routine;
-    const RegisterSet sure =
-        taken & site.untouched & (is_thunk ? followed : rows_.any_argument & ~caller.ever_garbage);
+    const RegisterSet sure = taken & site.untouched &
+                             (is_thunk ? followed
+                                       : rows_.any_argument & ~caller.ever_garbage &
+                                             ~knowledge_.facts[site.caller].saved);
     const RegisterSet news =
         (sure | believable(site.caller, taken & site.maybe_untouched)) & ~caller.registers;
     if (news == 0) return;

@@ -68,7 +68,8 @@ Recognition::Recognition(const object::ObjectFile& file, const Starts& known_sta
                          const Progress& progress)
     : knowledge_(readable(file)), reader_(code(), imports().table_address()), allowance_(code()) {
   constexpr double discovery_share = 0.4;
-  discover(knowledge_.layout, known_starts, [&](double done) { progress(discovery_share * done); });
+  discover(knowledge_.layout, known_starts,
+           [&](double done) { progress(discovery_share * std::min(done, 1.0)); });
   const std::size_t count = knowledge_.layout.routines.size();
   knowledge_.facts.resize(count);
   CalleesFirst reading(knowledge_);

@@ -18,6 +18,7 @@ void Progress::show(double share) {
   const auto now = std::chrono::steady_clock::now();
   if (now < due_) return;
   due_ = now + std::chrono::milliseconds(100);
+  if (isatty(STDERR_FILENO) == 0) return;
   is_shown_ = true;
   write_all(STDERR_FILENO,
             concatenate(erase_line, "cairn: ", job_, ": ", static_cast<int>(100 * share), '%',
