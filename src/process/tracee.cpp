@@ -69,13 +69,16 @@ Tracee::Tracee(const Launch& launch) : child_(launch) { threads_[id()] = {}; }
 
 Event Tracee::run() {
   for (;;) {
-    if (events_.empty()) pass_breakpoints();
     if (events_.empty()) {
+      pass_breakpoints();
       resume_all();
+    }
+    if (events_.empty()) {
       absorb(child_.wait());
       // waitpid prefers the same thread each time, which would starve the others.
-      while (const auto change = threads_.size() > 1 ? child_.poll() : std::nullopt)
+      while (const auto change = threads_.size() > 1 ? child_.poll() : std::nullopt) {
         absorb(*change);
+      }
       continue;
     }
     const Event event = events_.front();
@@ -98,8 +101,10 @@ void Tracee::pass_breakpoints() {
   }
 }
 
+// All but those that have something to report, or a breakpoint to pass.
 void Tracee::resume_all() {
   for (auto& [id, thread] : threads_) {
+    if (thread.at_breakpoint || std::ranges::count(events_, id, &Event::thread) != 0) continue;
     if (thread.state == State::stopped) {
       ptrace(request_for(thread.pace), id, nullptr, long{std::exchange(thread.signal, 0)});
     } else if (thread.state == State::suspended) {

@@ -156,7 +156,7 @@ class Recorder {
     }
     // rt_sigreturn has no number on its way out. A handler may have chosen where it goes.
     if (registers->orig_rax == ~0ULL && session_.code.site_at(registers->rip) != nullptr) {
-      session_.plant(registers->rip);
+      return stepper_of(thread).come_back();
     }
     // The call may wait for ever, and the recorder be killed meanwhile.
     session_.journal.writer.flush();

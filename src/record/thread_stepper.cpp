@@ -1,5 +1,7 @@
 #include "record/thread_stepper.hpp"
 
+#include <algorithm>
+
 namespace cairn::record {
 namespace {
 
@@ -16,22 +18,35 @@ void ThreadStepper::become_current() {
   session_.journal.thread = number_;
 }
 
+bool ThreadStepper::may_be_shared(std::uint64_t address) const {
+  return has_company_ && !follower_.calls.stack.contains(address);
+}
+
+// Really stepping past one means stopping every other thread.
+bool ThreadStepper::is_under_breakpoint() const {
+  return session_.tracee.memory().has_breakpoint(site_->instruction.address);
+}
+
 void ThreadStepper::log(std::uint64_t address, Bytes bytes, bool is_write) {
   touches_.push_back({address, touched_bytes_.size(), bytes.size(), is_write});
   touched_bytes_.insert(touched_bytes_.end(), bytes.begin(), bytes.end());
 }
 
-// The kernel may copy a word in pieces, which another thread could see. So it copies only to and
-// from the thread's own stack while there are others.
+// The kernel may copy a word in pieces, which matters where another thread uses it too. So a shared
+// word is left to a real step; but under a breakpoint, where that is costly, it is read twice.
 bool ThreadStepper::load(std::uint64_t address, std::span<std::uint8_t> into) {
-  if (has_company_ && !follower_.calls.stack.contains(address)) return false;
   if (!session_.process.read(address, into)) return false;
+  if (may_be_shared(address)) {
+    if (!is_under_breakpoint()) return false;
+    std::vector<std::uint8_t> again(into.size());
+    if (!session_.process.read(address, again) || !std::ranges::equal(into, again)) return false;
+  }
   log(address, into, false);
   return true;
 }
 
 bool ThreadStepper::store(std::uint64_t address, Bytes bytes) {
-  if (has_company_ && !follower_.calls.stack.contains(address)) return false;
+  if (may_be_shared(address)) return false;
   // Across two pages, half of it might be written.
   if (address % KnownMemory::page_size + bytes.size() > KnownMemory::page_size) return false;
   if (!session_.process.write(address, bytes)) return false;
@@ -108,7 +123,9 @@ void ThreadStepper::advance(bool is_at_breakpoint) {
     before_ = registers_.cpu;
     touches_.clear();
     touched_bytes_.clear();
-    if (run == longest_emulated_run || !site_->emulation.run(instruction, registers_, *this)) {
+    const bool is_due =
+        run >= longest_emulated_run && (run == 2 * longest_emulated_run || !is_under_breakpoint());
+    if (is_due || !site_->emulation.run(instruction, registers_, *this)) {
       return go(Pace::one_step, true);
     }
     tell_step();
@@ -124,18 +141,21 @@ void ThreadStepper::start_here() {
 
 void ThreadStepper::take(const process::Event& event) {
   if (event.kind == Kind::caught_signal) {
-    // The handler is called back like any function, and this is where it returns to.
-    if (site_ != nullptr) session_.plant(std::exchange(site_, nullptr)->instruction.address);
+    // The handler is called back like any function, and returns by a system call.
+    site_ = nullptr;
     return session_.tracee.set_pace(id_, Pace::system_calls);
   }
   // Another thread may plant a breakpoint just where this one is about to step.
-  if ((event.kind == Kind::stepped) != (site_ != nullptr) || !registers_.load()) return;
-  if (event.kind == Kind::stepped) {
-    become_current();
-    log_real_step();
-    tell_step();
-    return advance(false);
-  }
+  if (event.kind == Kind::breakpoint && site_ == nullptr) return come_back();
+  if (event.kind != Kind::stepped || site_ == nullptr || !registers_.load()) return;
+  become_current();
+  log_real_step();
+  tell_step();
+  advance(false);
+}
+
+void ThreadStepper::come_back() {
+  if (!registers_.load()) return;
   const Site* site = session_.code.site_at(registers_.cpu.pc);
   if (site != nullptr || number_ != 0) become_current();
   if (!follower_.arrive(site)) return;

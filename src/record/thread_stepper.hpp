@@ -20,6 +20,9 @@ class ThreadStepper final : private Bus {
   // Any event of this thread's but a system call.
   void take(const process::Event& event);
 
+  // The thread has been running free, and is stopped where it may have to be stepped again.
+  void come_back();
+
   // Tells the last that the thread did. Its calls end too, unless they are to show where it was.
   void finish(bool keeps_calls);
 
@@ -38,6 +41,8 @@ class ThreadStepper final : private Bus {
 
   bool load(std::uint64_t address, std::span<std::uint8_t> into) override;
   bool store(std::uint64_t address, Bytes bytes) override;
+  bool may_be_shared(std::uint64_t address) const;
+  bool is_under_breakpoint() const;
   void log(std::uint64_t address, Bytes bytes, bool is_write);
   void log_real_step();
 

@@ -27,7 +27,8 @@ constexpr auto start_up_code = std::to_array<std::string_view>(
 // These construct a file's globals, and <iostream> alone is enough to make them. They have no
 // source of their own, and the user's constructors that they call are recorded all the same.
 bool is_compilers_own(std::string_view symbol) {
-  return symbol.starts_with("_GLOBAL__sub_I_") || symbol.starts_with("__cxx_global_var_init") ||
+  return symbol.starts_with("_GLOBAL__sub_I_") || symbol.starts_with("_sub_I_") ||
+         symbol.starts_with("_sub_D_") || symbol.starts_with("__cxx_global_var_init") ||
          symbol.starts_with("_Z41__static_initialization_and_destruction_0");
 }
 

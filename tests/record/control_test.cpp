@@ -178,6 +178,22 @@ TEST_F(Record, ThreadsHaveTheirOwnCalls) {
   EXPECT_EQ(record("--max-steps 900 ./p").out, "200 200\n");
 }
 
+TEST_F(Record, AThreadThatSpinsDoesNotStarveTheOthers) {
+  build(R"(
+    int flag;
+    __attribute__((noipa)) int take(int* lock) { return __atomic_load_n(lock, __ATOMIC_SEQ_CST); }
+    void* spin(void* unused) { while (!take(&flag)) {} return 0; }
+    int main(void) {
+      pthread_t threads[2];
+      for (int i = 0; i < 2; i++) pthread_create(&threads[i], 0, spin, 0);
+      getppid();
+      __atomic_store_n(&flag, 1, __ATOMIC_SEQ_CST);
+      for (int i = 0; i < 2; i++) pthread_join(threads[i], 0);
+    })",
+        "-O2");
+  EXPECT_THAT(record("--max-steps 20000000 ./p").trace.ended, Contains("main() = 0"));
+}
+
 TEST_F(Record, ChildrenInputAndAffinityAreAsTheyAreUntraced) {
   build(R"(
     #include <sched.h>
