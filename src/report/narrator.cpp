@@ -78,7 +78,7 @@ class Sentence {
     std::vector<std::string> victims;
     for (const Effects::Damage& damage : effects_->damage) {
       constexpr std::size_t most_named = 4;
-      const std::string victim = name_of(*catalog_, damage.guard) + " of " + name(damage.function);
+      const std::string victim = name(damage.function) + "'s " + name_of(*catalog_, damage.guard);
       if (victims.size() < most_named && std::ranges::count(victims, victim) == 0) {
         victims.push_back(victim);
       }
@@ -104,7 +104,7 @@ class Sentence {
       case Action::leave_frame:
         return "gave up the frame: " + register_name(machine_->stack_pointer) + " moved up " +
                byte_count(-stack_growth()) + ", and " + register_name(machine_->frame_pointer) +
-               " is the caller's again";
+               (effects_->restores ? " is the caller's again" : " was loaded from the stack");
       case Action::system_call: return "asked the system for a service";
       case Action::nothing: return "did nothing";
       default: return stack_growth() != 0 ? move_stack_pointer() : assignment();
@@ -113,9 +113,7 @@ class Sentence {
 
   // Names and values.
 
-  std::string name(trace::FunctionId function) const {
-    return name_of_function(*catalog_, function);
-  }
+  const std::string& name(trace::FunctionId function) const { return replay_->name_of(function); }
 
   std::string register_name(RegisterId id) const {
     return id == trace::none ? "a register" : machine_->registers[id].name;
@@ -176,6 +174,12 @@ class Sentence {
     return text;
   }
 
+  trace::Place place_of(std::uint64_t address, std::uint64_t size) const {
+    const trace::Place place = place_at(*replay_, address, size, effects_->frame);
+    if (!place.name.empty() || replay_->frame_at(address) != nullptr) return place;
+    return place_behind(*replay_, address, size, *effects_->frame);
+  }
+
   std::string name_at(std::uint64_t address, const trace::Place& place) const {
     if (!place.name.empty()) return place.name;
     return (replay_->frame_at(address) != nullptr ? "the stack at " : "memory at ") +
@@ -191,17 +195,24 @@ class Sentence {
     if (operand.kind == Operand::Kind::in_memory) {
       const std::optional<std::uint64_t> address = address_of(operand);
       if (!address) return label.empty() ? "a value in memory" : label;
-      const trace::Place place = place_at(*replay_, *address, operand.size, effects_->frame);
+      const trace::Place place = place_of(*address, operand.size);
       label = name_at(*address, place);
       if (store_ == nullptr) value = value_at(*address, operand.size, place);
     }
-    return value.empty() || value == "?" ? label : label + " (" + value + ')';
+    return value.empty() || value == "?" || value == "unknown" ? label : label + " (" + value + ')';
   }
 
   std::string touched_address() const {
+    const RegisterId stack_pointer = machine_->stack_pointer;
+    if (instruction_->action == Action::return_to_caller && stack_pointer != trace::none &&
+        machine_->return_address == trace::none) {
+      const std::optional<std::uint64_t> target =
+          replay_->memory().read_integer(after(stack_pointer).words[0], machine_->address_size);
+      if (target) return ": it tried to return to " + hex_text(*target);
+    }
     for (const Operand& candidate : operation_->operands) {
       if (const std::optional<std::uint64_t> address = address_of(candidate)) {
-        return "; it reaches for memory at " + hex_text(*address);
+        return ": it reached for memory at " + hex_text(*address);
       }
     }
     return {};
@@ -229,7 +240,7 @@ class Sentence {
       return {};
     }
     const std::string& result = transfers_[told_++]->result;
-    return "; it ran unseen, and returned" + (result.empty() ? "" : ' ' + result);
+    return ", which returned" + (result.empty() ? "" : ' ' + result);
   }
 
   std::string call() {
@@ -358,7 +369,7 @@ class Sentence {
   }
 
   std::string store() const {
-    const trace::Place place = place_at(*replay_, store_->address, store_->size, effects_->frame);
+    const trace::Place place = place_of(store_->address, store_->size);
     if (const trace::Guard* guard = guard_stored()) {
       if (guard->kind == trace::Guarded::canary) {
         return "stored the canary, a secret value that is checked before the function returns";
@@ -412,7 +423,8 @@ class Sentence {
       return "pointed " + label + " at " + value + ", from where the frame's slots are counted";
     }
     if (operation_->mnemonic == "lea" || is_from_stack_pointer) {
-      const std::string place = place_at(*replay_, result.words[0], 0, effects_->frame).name;
+      std::string place = place_at(*replay_, result.words[0], 0, effects_->frame).name;
+      if (place.empty() && is(1, Operand::Kind::in_memory)) place = operand(1)->text;
       if (!place.empty()) return "put the address of " + place + " (" + value + ") in " + label;
     } else if (const std::string sum = formula(); !sum.empty()) {
       return "set " + label + " to " + value + ", which is " + sum;
@@ -426,7 +438,8 @@ class Sentence {
       return "copied " + source(*operand(1)) + " into " + label;
     if (!is(1, Operand::Kind::in_memory)) return "set " + label + " to " + value;
     const std::string origin = source(*operand(1));
-    return "loaded " + origin + " into " + label + (origin.ends_with(')') ? "" : ": " + value);
+    return "loaded " + origin + (origin.ends_with(')') ? "" : " (" + value + ')') + " into " +
+           label;
   }
 
   std::string changes() const {

@@ -68,6 +68,7 @@ void write_effects(PageData& data, const trace::Replay& replay) {
   }
   for (const auto& [thread, id, before] : effects.assignments) {
     const trace::RegisterValue& value = replay.thread(thread).registers[id];
+    if (value == before) continue;
     data.record(Record::assignment, thread, id, register_text(replay.catalog().machine, id, value));
   }
   for (const Effects::Store& store : effects.stores) {

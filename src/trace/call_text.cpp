@@ -57,6 +57,24 @@ std::string name_of_function(const Catalog& catalog, FunctionId function) {
   return printable(catalog.functions[function].name);
 }
 
+std::string brief_name_of(const Catalog& catalog, FunctionId function) {
+  constexpr std::size_t longest_kept = 16;
+  const std::string name = name_of_function(catalog, function);
+  std::string brief;
+  std::size_t depth = 0;
+  std::size_t opening = 0;
+  for (const char letter : name) {
+    const bool is_operator =
+        brief.ends_with("operator") || brief.ends_with("operator<") || brief.ends_with("operator-");
+    brief += letter;
+    if (letter == '<' && !is_operator && depth++ == 0) opening = brief.size();
+    if (letter != '>' || is_operator || depth == 0 || --depth > 0) continue;
+    if (brief.size() - opening > longest_kept) brief.erase(opening) += "...>";
+  }
+  constexpr std::string_view versioned = "std::__cxx11::";
+  return brief.starts_with(versioned) ? "std::" + brief.substr(versioned.size()) : brief;
+}
+
 CallSites::CallSites(const Catalog& catalog) {
   for (const Instruction& instruction : catalog.instructions) {
     const auto [source, line] = instruction.location;

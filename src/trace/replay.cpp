@@ -64,6 +64,10 @@ Replay::Replay(Reader& reader)
       threads_(std::max(reader.thread_count(), 1U) + std::size_t{1}) {
   frames_.push_back(std::make_unique<Frame>());
   functions_.push_back(none);
+  for (FunctionId id = 0; id < catalog_->functions.size(); ++id) {
+    names_.push_back(brief_name_of(*catalog_, id));
+  }
+  names_.push_back(brief_name_of(*catalog_, none));
   find_reservations();
   reader.rewind();
 }
@@ -143,7 +147,7 @@ Frame& Replay::open_frame(FunctionId function, std::uint64_t base) {
       .thread = thread_,
       .depth = static_cast<std::uint32_t>(open.size()),
       .function = function,
-      .call = name_of_function(*catalog_, function),
+      .call = name_of(function),
       .low = base,
       .base = base,
       .top = base,
@@ -180,7 +184,7 @@ void Replay::take(const Call& call) {
     if (call.return_address != 0) guard.original = call.return_address;
   }
   for (const auto& [variable, type, offset] : reservations_[call.function]) {
-    if (!offset || *offset == 0 || *offset > largest_frame) continue;
+    if (!offset || *offset + call.stack_bytes > largest_frame) continue;
     frame.locals.push_back({.variable = variable, .type = type, .address = frame.base - *offset});
   }
   if (caller == nullptr) return;
@@ -421,6 +425,7 @@ void Replay::take(const Placement& placement) {
   local.home = placement.home;
   effects_.reshaped.push_back(frame.id);
   if (placement.home == Home::out_of_scope) return;
+  local.has_been_in_scope = true;
   local.type = placement.type;
   local.address = placement.home == Home::memory ? placement.address : 0;
   local.in_register = placement.in_register;

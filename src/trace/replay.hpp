@@ -30,6 +30,8 @@ inline constexpr FrameId global_frame = 0;
 struct RegisterValue {
   std::array<std::uint64_t, 8> words{};
   bool is_known = false;
+
+  bool operator==(const RegisterValue&) const = default;
 };
 
 enum class Guarded : std::uint8_t { return_address, saved_register, canary };
@@ -57,6 +59,7 @@ struct Local {
   std::uint64_t address = 0;  // Out of scope, the place that is kept for it, or 0.
   RegisterId in_register = none;
   std::vector<std::uint8_t> contents = {};
+  bool has_been_in_scope = false;
 };
 
 struct Frame {
@@ -171,6 +174,10 @@ class Replay {
   Shadow& memory() { return memory_; }
   const Thread& thread(std::uint32_t number) const { return threads_[number]; }
 
+  const std::string& name_of(FunctionId function) const {
+    return function == none ? names_.back() : names_[function];
+  }
+
   // Null when it has ended.
   const Frame* frame(FrameId id) const { return frames_[id].get(); }
   FunctionId function_of(FrameId id) const { return functions_[id]; }
@@ -225,6 +232,7 @@ class Replay {
   Reader* reader_;
   const Catalog* catalog_;
   CallSites call_sites_;
+  std::vector<std::string> names_;
   std::vector<std::vector<Reservation>> reservations_;  // By function.
 
   Shadow memory_;

@@ -68,7 +68,11 @@ class Layout {
       outside.push_back(slot);
     }
     for (const Local& local : frame_->locals) {
-      if (local.home == Home::out_of_scope) claim(slot_for(local));
+      if (local.home != Home::out_of_scope) continue;
+      const Slot slot = slot_for(local);
+      const bool is_other_use =
+          slot.kind == SlotKind::local && has_temporary(slot.address, slot.size);
+      if (!is_other_use) claim(slot);
     }
     std::size_t count = 0;
     for (const auto& [address, temporary] : frame_->temporaries) {
@@ -92,7 +96,8 @@ class Layout {
       const bool is_passed_here = local.address >= frame_->base && local.address < frame_->top;
       kind = is_passed_here ? SlotKind::stack_argument : SlotKind::parameter;
     }
-    return {.kind = local.home == Home::out_of_scope ? SlotKind::reserved : kind,
+    if (local.home == Home::out_of_scope && local.has_been_in_scope) kind = SlotKind::reserved;
+    return {.kind = kind,
             .address = local.address,
             .size = catalog_->types[local.type].size,
             .variable = local.variable,
@@ -104,6 +109,11 @@ class Layout {
   bool is_beyond_bottom(const Slot& slot) const {
     constexpr std::uint64_t nearby = 256 << 20;
     return slot.address != 0 && slot.address < bottom_ && bottom_ - slot.address < nearby;
+  }
+
+  bool has_temporary(std::uint64_t address, std::uint64_t size) const {
+    const auto found = frame_->temporaries.lower_bound(address);
+    return found != frame_->temporaries.end() && found->first - address < size;
   }
 
   bool claim(const Slot& slot) {
@@ -131,9 +141,8 @@ class Layout {
   void add_gap(std::uint64_t start, std::uint64_t end) {
     for (const std::uint64_t edge : {frame_->base, frame_->stack_pointer, start}) {
       if (edge < start || edge >= end) continue;
-      const auto used = frame_->temporaries.lower_bound(edge);
       SlotKind kind = SlotKind::padding;
-      if (used != frame_->temporaries.end() && used->first < end) kind = SlotKind::temporary;
+      if (has_temporary(edge, end - edge)) kind = SlotKind::temporary;
       if (!frame_->is_stepped) kind = SlotKind::library;
       if (edge >= frame_->base) kind = SlotKind::stack_argument;
       slots_->push_back({.kind = kind, .address = edge, .size = end - edge});
@@ -196,8 +205,8 @@ class SlotReader {
     const std::string lead = path.empty() ? "" : printable(path) + ' ';
     if (is_dead) {
       reading_.condition = Condition::dangling;
-      reading_.remark = lead + "points into the dead frame of " +
-                        name_of_function(replay_->catalog(), replay_->function_of(meant));
+      reading_.remark =
+          lead + "points into " + replay_->name_of(replay_->function_of(meant)) + "'s dead frame";
     } else if (reading_.remark.empty()) {
       const std::string place = place_at(*replay_, target, size_of(type), frame_).name;
       if (!place.empty()) reading_.remark = lead + "points to " + place;
@@ -252,8 +261,8 @@ class SlotReader {
       reading_.remark = "overwritten; it was " + text(*guard.original);
     } else if (guard.kind == Guarded::return_address) {
       reading_.remark = way_back();
-    } else if (replay_->frame_at(bits) != nullptr) {
-      link(0, bits, abi::void_type);
+    } else if (guard.holds == machine.frame_pointer && replay_->frame_at(bits) != nullptr) {
+      reading_.links.push_back({.target = bits, .frame = replay_->frame_at(bits)->id});
     }
   }
 
@@ -262,9 +271,9 @@ class SlotReader {
     const std::string& line = replay_->call_sites().line_before(frame_->return_address);
     if (frame_->arrival == Arrival::signal) return "back through the kernel";
     if (!line.empty()) return "back to " + line;
-    if (caller->id == global_frame) return "back to the code that started it";
+    if (caller->id == global_frame) return "back to start-up code";
     if (frame_->arrival == Arrival::tail_call) return {};
-    return "back to " + name_of_function(replay_->catalog(), caller->function);
+    return "back to " + replay_->name_of(caller->function);
   }
 
   void read_bits() {
@@ -291,6 +300,9 @@ class SlotReader {
       if (is_word && replay_->frame_at(*bits) != nullptr) link(0, *bits, abi::void_type);
     }
     if (slot_->kind == SlotKind::padding && is_typed) reading_.remark = "written from outside";
+    if (slot_->holds != none && reading_.remark.empty()) {
+      reading_.remark = "from " + printable(machine.registers[slot_->holds].name);
+    }
   }
 
   std::string byte_list() const {
@@ -335,7 +347,7 @@ void narrow(const abi::Types& types, Place& place, std::uint64_t offset, std::ui
     place.type = member->type;
     offset -= member->bit_offset / 8;
   }
-  place = {.name = "part of " + place.name};
+  place = {.name = place.name + "'s bytes"};
 }
 
 }  // namespace
@@ -359,9 +371,8 @@ void lay_out(const Replay& replay, const Frame& frame, std::vector<Slot>& slots)
 
 std::string name_of(const Catalog& catalog, const Slot& slot) {
   if (slot.variable != none) return printable(catalog.variables[slot.variable].name);
-  if (slot.holds == none || slot.kind == SlotKind::canary) return {};
-  const std::string name = printable(catalog.machine.registers[slot.holds].name);
-  return slot.kind == SlotKind::temporary ? "from " + name : name;
+  const bool is_saved = slot.kind == SlotKind::saved_register;
+  return is_saved ? printable(catalog.machine.registers[slot.holds].name) : "";
 }
 
 std::string where_is(const Catalog& catalog, const Slot& slot) {
@@ -370,9 +381,9 @@ std::string where_is(const Catalog& catalog, const Slot& slot) {
 }
 
 std::string name_of(const Catalog& catalog, const Guard& guard) {
-  if (guard.kind == Guarded::canary) return "the canary";
-  if (guard.kind == Guarded::return_address) return "the return address";
-  return "the saved " + printable(catalog.machine.registers[guard.holds].name);
+  if (guard.kind == Guarded::canary) return "canary";
+  if (guard.kind == Guarded::return_address) return "return address";
+  return "saved " + printable(catalog.machine.registers[guard.holds].name);
 }
 
 Reading read_slot(Replay& replay, const Frame& frame, const Slot& slot, Memory& memory) {
@@ -391,11 +402,41 @@ Place place_at(const Replay& replay, std::uint64_t address, std::uint64_t size, 
     narrow(catalog.types, place, offset, size);
     if (local.home == Home::memory) break;
   }
+  const std::string whose =
+      owner != nullptr && owner != from ? replay.name_of(owner->function) + "'s " : "";
   for (const Guard& guard : frame.guards) {
-    if (address - guard.address < guard.size) place = {.name = name_of(catalog, guard)};
+    if (address - guard.address >= guard.size) continue;
+    return {.name = (whose.empty() ? "the " : whose) + name_of(catalog, guard)};
   }
-  if (owner != nullptr && owner != from && !place.name.empty()) {
-    place.name += " in " + name_of_function(catalog, owner->function);
+  if (!place.name.empty()) place.name.insert(0, whose);
+  return place;
+}
+
+Place place_behind(Replay& replay, std::uint64_t address, std::uint64_t size, const Frame& frame) {
+  constexpr std::uint64_t most_elements = 4096;
+  const Catalog& catalog = replay.catalog();
+  Place place;
+  std::uint64_t nearest = UINT64_MAX;
+  for (const Local& local : frame.locals) {
+    const abi::Type& type = catalog.types[local.type];
+    if (local.home != Home::memory || type.kind != abi::Kind::pointer) continue;
+    const abi::Type& target = catalog.types[type.element];
+    const std::uint64_t start = replay.memory().read_integer(local.address, type.size).value_or(0);
+    const std::uint64_t offset = address - start;
+    const bool is_record = target.kind == abi::Kind::record;
+    if (start == 0 || target.size == 0 || offset >= nearest ||
+        offset / target.size >= (is_record ? 1 : most_elements)) {
+      continue;
+    }
+    nearest = offset;
+    place = {.type = type.element};
+    narrow(catalog.types, place, offset % target.size, size);
+    const std::string name = printable(catalog.variables[local.variable].name);
+    if (place.name.starts_with('.')) {
+      place.name = name + "->" + place.name.substr(1);
+    } else {
+      place.name = name + '[' + std::to_string(offset / target.size) + ']' + place.name;
+    }
   }
   return place;
 }
@@ -417,7 +458,7 @@ std::string number_text(std::uint64_t bits, std::uint64_t size) {
 std::string register_text(const Machine& machine, RegisterId id, const RegisterValue& value) {
   const Register& described = machine.registers[id];
   const std::uint64_t bits = value.words[0];
-  if (!value.is_known) return "?";
+  if (!value.is_known) return "unknown";
   if (id == machine.flags && machine.name.starts_with("x86")) return flags_text(bits);
   if (id == machine.stack_pointer || id == machine.flags) return hex_text(bits);
   if (!described.is_floating) return number_text(bits, described.size);

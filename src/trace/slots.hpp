@@ -71,7 +71,7 @@ enum class Condition : std::uint8_t { set, unset, overwritten, dangling };
 struct Reading {
   Condition condition = Condition::set;
   std::string value;
-  std::string remark;  // "back to fact.c:8", "points to x in main".
+  std::string remark;  // "back to fact.c:8", "points to main's x".
   std::vector<Link> links;
 
   bool operator==(const Reading&) const = default;
@@ -82,14 +82,17 @@ Reading read_slot(Replay& replay, const Frame& frame, const Slot& slot, Memory& 
 
 // What is at an address, down to the member or element.
 struct Place {
-  std::string name;  // "n", "p.x in main", "the saved rbp". Empty when it has none.
+  std::string name;  // "n", "main's p.x", "the saved rbp". Empty when it has none.
   abi::TypeId type = abi::void_type;
 };
 
 // A `size` of 0 stands for that of whatever starts there. `from` is the frame that needs no naming.
 Place place_at(const Replay& replay, std::uint64_t address, std::uint64_t size, const Frame* from);
 
-// "the return address", "the saved rbx", "the canary".
+// The same, as one of the frame's pointers reaches it: "node->next", "data[3]".
+Place place_behind(Replay& replay, std::uint64_t address, std::uint64_t size, const Frame& frame);
+
+// "return address", "saved rbx", "canary".
 std::string name_of(const Catalog& catalog, const Guard& guard);
 
 // Bits of unknown type: in decimal when they make a small number, and otherwise in hex.

@@ -7,7 +7,7 @@ import { List } from "./list.js";
 /** @typedef {{ source: number, line: number }} Line */
 
 // Amber and red have meanings of their own.
-const lineHues = [205, 130, 275, 175, 320, 90, 240];
+const lineHues = [210, 110, 280, 170, 310, 245];
 const partNames = ["", "prologue", "epilogue"];
 
 /**
@@ -41,16 +41,20 @@ export class CodePanels {
   constructor(recording, runTo) {
     const { instructions, routines, sources } = (this.#recording = recording);
     this.#coded = sources.map(() => new Map());
-    routines.forEach(({ first, count }, routine) => {
-      if (count > 0) this.#rows.push(-1 - routine);
+    const start = (/** @type {number} */ id) => Number(instructions[routines[id].first].address);
+    const listed = [...routines.keys()].filter((id) => routines[id].count > 0);
+    for (const routine of listed.sort((a, b) => start(a) - start(b))) {
+      const { first, count } = routines[routine];
+      this.#rows.push(-1 - routine);
       for (let id = first; id < first + count; id++) this.#rowOf[id] = this.#rows.push(id) - 1;
-    });
-    instructions.forEach(({ source, line }, instruction) => {
-      this.#rowOf[instruction] ??= this.#rows.push(instruction) - 1;
+    }
+    for (const id of instructions.keys()) this.#rowOf[id] ??= this.#rows.push(id) - 1;
+    for (const instruction of this.#rows.filter((id) => id >= 0)) {
+      const { source, line } = instructions[instruction];
       const lines = this.#coded[source];
-      if (!lines || line === 0 || lines.has(line)) return;
+      if (!lines || line === 0 || lines.has(line)) continue;
       lines.set(line, { hue: lineHues[lines.size % lineHues.length], instruction });
-    });
+    }
 
     this.#source = new List(find("source", HTMLElement), {
       row: (index) => this.#sourceRow(index),
@@ -84,7 +88,7 @@ export class CodePanels {
   show(ran, next) {
     this.#ran = ran;
     this.#next = next;
-    const main = [next, ran, 0].find((id) => id >= 0) ?? 0;
+    const main = [next, ran].find((id) => id >= 0) ?? this.#rows[1];
     if (main < this.#rowOf.length) {
       this.#revealLine(this.#recording.instructions[main], this.#recording.instructions[ran]);
       this.#assembly.reveal(this.#rowOf[main], this.#rowOf[ran] ?? -1);
@@ -175,12 +179,14 @@ export class CodePanels {
     if (id < 0) return make("div", "row title", `${routines[-1 - id].name}:`);
     const instruction = instructions[id];
     const isReturnSite = instructions[this.#rows[index - 1]]?.isCall;
+    const text = make("span", "text", instruction.text);
+    text.title = instruction.text;
     return this.#codeRow(
       instruction,
       id === this.#ran,
       id === this.#next,
       make("span", "address", `${instruction.address}${isReturnSite ? "↩" : " "}`),
-      make("span", "text", instruction.text),
+      text,
       make("span", "part", partNames[instruction.part]),
     );
   }

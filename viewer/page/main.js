@@ -99,5 +99,6 @@ async function openPage() {
 openPage().catch((/** @type {unknown} */ failure) => {
   document.body.className = "";
   document.body.dataset.ready = "false";
-  find("sentence", HTMLElement).textContent = `This page cannot be opened: ${failure}`;
+  find("sentence", HTMLElement).textContent =
+    `This page is damaged, or this browser is too old for it. (${failure})`;
 });

@@ -33,6 +33,7 @@ export class Player {
   /** @type {{ button: HTMLElement, direction: number }[]} */ #buttons = [];
   #position = find("position", HTMLInputElement);
   #linkTimer = 0;
+  #start;
   #recording;
   #route;
   #code;
@@ -64,7 +65,11 @@ export class Player {
     find("last", HTMLElement).textContent = `of ${counted(recording.last)}`;
     this.#position.max = String(recording.last);
     this.#position.onchange = () => go(Number(this.#position.value));
-    const followLink = () => go(Number(/^#step=(\d+)$/.exec(location.hash)?.[1] ?? 0));
+
+    // A C++ program's first steps are its static initialisers, which nobody came to see.
+    const { routine, begin } = recording.frames;
+    this.#start = begin[routine.findIndex((id) => recording.routines[id]?.name === "main")] ?? 0;
+    const followLink = () => go(Number(/^#step=(\d+)$/.exec(location.hash)?.[1] ?? this.#start));
     addEventListener("hashchange", followLink);
     followLink();
   }
@@ -107,13 +112,14 @@ export class Player {
     const recording = this.#recording;
     const sentence = recording.textAt(recording.steps.sentence[step]);
     const [, mnemonic, rest] = /^`([^`]*)`(.*)$/s.exec(sentence) ?? ["", "", sentence];
-    const hint = step === 0 ? " Press → to run one instruction, or ↓ to run one line." : "";
+    const hint =
+      step === this.#start ? " Press → to run one instruction, or ↓ to run one line." : "";
     find("sentence", HTMLElement).replaceChildren(make("code", "", mnemonic), rest, hint);
 
     const notes = recording.notes
       .filter((note) => note.step === step)
       .map(({ rule, text, isFinding }) =>
-        noteBox(rule && !text.includes(rule) ? `${rule}: ${text}` : text, isFinding),
+        noteBox(rule && !text.includes(rule) ? `${text.trimEnd()} [${rule}]` : text, isFinding),
       );
     if (step === recording.last) {
       notes.push(noteBox(recording.ending || "The program ended normally.", !recording.endedWell));

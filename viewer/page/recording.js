@@ -27,6 +27,8 @@ const StoreKind = Object.freeze({ written: 0, seen: 1, lost: 2 });
 /** Frame 0 holds the globals, and is the caller of each thread's first frame. */
 export const globalFrame = 0;
 
+export const unknownText = "unknown";
+
 /** Later than any step. */
 export const never = 2 ** 30 - 1;
 
@@ -281,7 +283,7 @@ export class Recording {
     const change = id < 0 ? null : this.#assignments.latest(key, step);
     return change
       ? { text: this.textAt(change.detail), since: change.step }
-      : { text: "?", since: 0 };
+      : { text: unknownText, since: 0 };
   }
 
   /**

@@ -1,5 +1,6 @@
 // The registers, each with its role and who must save it; and the program's output.
 import { classes, find, make, refill, valueButton } from "./dom.js";
+import { unknownText } from "./recording.js";
 
 /** @typedef {import("./recording.js").Recording} Recording */
 
@@ -28,25 +29,18 @@ export class RegisterPanel {
     const rows = this.#recording.registers.flatMap(({ name, role, saver, isUsed }, id) => {
       if (!isUsed && !this.#showsAll.checked) return [];
       const { text, since } = this.#recording.register(id, step);
-      return make(
-        "tr",
-        classes({ changed: step > 0 && since === step }),
-        make("th", "", name),
-        make(
-          "td",
-          "",
-          valueButton(text, name.replace(/\W/g, ""), () => this.#go(since)),
-        ),
-        make("td", "role", role),
-        make("td", "role", saverNames[saver]),
-      );
+      const isKnown = text !== unknownText;
+      const value = valueButton(text, `register-${id}`, () => this.#go(since));
+      const state = classes({ changed: step > 0 && since === step && isKnown, unset: !isKnown });
+      const facts = [saverNames[saver], role].map((fact) => make("td", "role", fact));
+      return make("tr", state, make("th", "", name), make("td", "", value), ...facts);
     });
-    const headings = ["", "Value", "Role", "Saved by"].map((text) => make("th", "", text));
+    const headings = ["", "Value", "Saved by", "Role"].map((text) => make("th", "", text));
     refill(
       this.#element,
       make("table", "", make("thead", "", make("tr", "", ...headings)), make("tbody", "", ...rows)),
     );
-    const changed = rows.find((row) => row.className);
+    const changed = rows.find((row) => row.className === "changed");
     queueMicrotask(() => {
       const panel = this.#element;
       if (!changed) return;

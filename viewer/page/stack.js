@@ -147,11 +147,43 @@ export class StackPanel {
       !isStepped[frame] && "not stepped",
       `depth ${depth[frame]}`,
     ];
-    return make(
+    const caption = make(
       "div",
-      classes({ frame: true, active: isActive }),
-      make("div", "caption", call, make("small", "", state.filter(Boolean).join(" · "))),
-      ...slots.map((slot) => this.#slot(slot, frame)),
+      "caption",
+      call,
+      make("small", "", state.filter(Boolean).join(" · ")),
+    );
+    const rows = slots.flatMap((slot, index) => {
+      const row = this.#slot(slot, frame, this.#position(slot, isActive ? slots : []));
+      return slot.zone && slot.zone !== slots[index - 1]?.zone
+        ? [make("div", "zone", `↓ ${slot.zone}`), row]
+        : row;
+    });
+    return make("div", classes({ frame: true, active: isActive }), caption, ...rows);
+  }
+
+  /**
+   * The registers that point at a slot. Failing that, in the active frame, how its code reaches it.
+   * @param {Slot} slot
+   * @param {Slot[]} activeSlots
+   */
+  #position({ address, size }, activeSlots) {
+    const here = this.#pointers.filter(({ value }) => value >= address && value < address + size);
+    if (here.length > 0)
+      return make("span", "pointers", `◀ ${here.map((it) => it.name).join(" ")}`);
+    const base = this.#pointers.find(({ value }) =>
+      activeSlots.some((it) => value >= it.address && value <= it.address + it.size),
+    );
+    const distance = Math.abs(address - (base?.value ?? 0));
+    if (!base || distance >= 2 ** 28) return make("span", "offset");
+    const sign = address < base.value ? "-" : "+";
+    const isRiscV = this.#pointers.at(-1)?.name === "sp";
+    return make(
+      "span",
+      "offset",
+      isRiscV
+        ? `${address - base.value}(${base.name})`
+        : base.name + sign + (distance < 10 ? distance : hex(distance)),
     );
   }
 
@@ -195,7 +227,7 @@ export class StackPanel {
    */
   #section(title, slots) {
     if (slots.length === 0) return [];
-    const rows = slots.map((slot) => this.#slot(slot, globalFrame));
+    const rows = slots.map((slot) => this.#slot(slot, globalFrame, make("span", "")));
     return [make("h3", "", title), make("div", "frame", ...rows)];
   }
 
@@ -225,51 +257,36 @@ export class StackPanel {
   /**
    * @param {Slot} slot
    * @param {number} frame
+   * @param {HTMLElement} position
    */
-  #slot(slot, frame) {
+  #slot(slot, frame, position) {
     const step = this.#step;
     const recording = this.#recording;
-    const isUnset = slot.condition === Condition.unset;
+    const unset = slot.condition === Condition.unset;
     const isWritten = slot.address
       ? recording.lastWrite(slot, step, step) >= 0
       : slot.since === step;
-    const value = isUnset
+    const value = unset
       ? make("span", "value", slot.value)
       : valueButton(slot.value, `slot-${slot.id}`, () =>
           this.#goToWrite(slot, slot.since, slot.links.length > 0 && !slot.value.startsWith("0x")),
         );
-    const label =
-      slot.name || slot.value ? slot.label : `${slot.label}, ${counted(slot.size, "byte")}`;
-    const isFirst = !slot.name.startsWith("from ") && !slot.label.startsWith("saved");
-    const name = make("span", "name", slot.label === "heap" ? slot.type : slot.name);
-    const pointers = this.#pointers.filter(
-      (it) => it.value >= slot.address && it.value < slot.address + slot.size,
-    );
+    const isBare = !slot.name && !slot.value;
+    const title = [
+      make("span", "name", slot.label === "heap" ? slot.type : slot.name),
+      " ",
+      make("span", "label", slot.label + (isBare ? `, ${counted(slot.size, "byte")}` : "")),
+    ];
+    const kind = slot.label.replace(/\W+/g, "-");
+    const wrong = slot.condition >= Condition.overwritten;
     const row = make(
       "div",
-      classes({
-        slot: true,
-        [slot.label.replace(/\W+/g, "-")]: true,
-        unset: isUnset,
-        wrong: slot.condition >= Condition.overwritten,
-        changed: step > 0 && isWritten,
-      }),
+      classes({ slot: true, [kind]: true, unset, wrong, changed: step > 0 && isWritten }),
       make("span", "address", slot.where || hex(slot.address)),
-      make(
-        "span",
-        "",
-        ...(isFirst
-          ? [name, " ", make("span", "label", label)]
-          : [make("span", "label", label), " ", name]),
-      ),
+      make("span", "", ...(slot.label === "saved register" ? title.reverse() : title)),
       make("span", "", value, " ", make("span", "remark", slot.remark)),
-      make(
-        "span",
-        "pointers",
-        pointers.length > 0 ? `◀ ${pointers.map((it) => it.name).join(" ")}` : "",
-      ),
+      position,
     );
-    if (slot.zone) row.children[2].append(" ", make("span", "zone", slot.zone));
     row.title = `${slot.type && `${slot.type}, `}${counted(slot.size, "byte")}`;
     if (this.#showsBytes.checked && slot.address) row.append(this.#bytes(slot));
     this.#shown.push({ slot, frame, row });
