@@ -93,6 +93,7 @@ async function openPage() {
     find("explain", HTMLElement).hidden = true;
     new CodePanels(recording, () => {}).show(-1, -1);
   }
+  performance.mark("ready");
   document.body.dataset.ready = "true";
 }
 
