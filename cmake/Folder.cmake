@@ -4,7 +4,7 @@
 # LIBRARY marks a folder of libcairn, whose code must run where nothing may be thrown.
 function(cairn_folder name)
   cmake_parse_arguments(PARSE_ARGV 1 folder LIBRARY "" USES)
-  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp ${name}/*.S)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp ${name}/*.S)
   if(NOT sources)
     return()
   endif()

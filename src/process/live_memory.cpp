@@ -24,8 +24,13 @@ bool LiveMemory::read(std::uint64_t address, std::span<std::uint8_t> into) {
   return true;
 }
 
+bool LiveMemory::write(std::uint64_t address, Bytes bytes) const {
+  return pwrite(file_.get(), bytes.data(), bytes.size(), static_cast<off_t>(address)) ==
+         static_cast<ssize_t>(bytes.size());
+}
+
 bool LiveMemory::write(std::uint64_t address, std::uint8_t byte) const {
-  return pwrite(file_.get(), &byte, 1, static_cast<off_t>(address)) == 1;
+  return write(address, {&byte, 1});
 }
 
 bool LiveMemory::plant(std::uint64_t address) {

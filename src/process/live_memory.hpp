@@ -11,6 +11,7 @@
 #include <map>
 
 #include "base/address.hpp"
+#include "base/bytes.hpp"
 #include "base/descriptor.hpp"
 #include "base/memory.hpp"
 
@@ -24,6 +25,9 @@ class LiveMemory final : public Memory {
   explicit LiveMemory(pid_t process);
 
   bool read(std::uint64_t address, std::span<std::uint8_t> into) override;
+
+  // Even to code. False when some of it cannot be written.
+  bool write(std::uint64_t address, Bytes bytes) const;
 
   // False when the address cannot be written.
   bool plant(std::uint64_t address);

@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 
 #include <algorithm>
+#include <thread>
 #include <utility>
 
 #include "process/proc.hpp"
@@ -176,6 +177,73 @@ void Tracee::set_registers(pid_t thread, const user_regs_struct& registers, bool
   known->second.at_breakpoint = skips_breakpoint && memory_.has_breakpoint(registers.rip);
 }
 
+void Tracee::deliver(pid_t thread, const siginfo_t& signal) {
+  const auto known = threads_.find(thread);
+  if (known == threads_.end()) return;
+  ptrace(PTRACE_SETSIGINFO, thread, nullptr, &signal);
+  known->second.signal = signal.si_signo;
+}
+
+// The kernel queues a signal again when it is passed to a thread that blocks it. The thread cannot
+// see its mask without a system call.
+void Tracee::postpone(pid_t thread, int signal, std::chrono::microseconds delay) {
+  SignalSet blocked = 0;
+  ptrace(PTRACE_GETSIGMASK, thread, sizeof blocked, &blocked);
+  const SignalSet quiet = blocked | signal_set(signal);
+  ptrace(PTRACE_SETSIGMASK, thread, sizeof quiet, &quiet);
+  if (ptrace(PTRACE_SYSCALL, thread, nullptr, long{signal}) != 0) return;
+  std::this_thread::sleep_for(delay);
+  int status = 0;
+  if (waitpid(thread, &status, __WALL | WNOHANG) != thread) {
+    ptrace(PTRACE_INTERRUPT, thread, nullptr, nullptr);
+    if (waitpid(thread, &status, __WALL) != thread) return;
+  }
+  ptrace(PTRACE_SETSIGMASK, thread, sizeof blocked, &blocked);
+  absorb({.id = thread, .status = status});
+}
+
+void Tracee::hold(pid_t thread) {
+  if (const auto known = threads_.find(thread); known != threads_.end()) {
+    known->second.state = State::held;
+  }
+}
+
+std::optional<std::int64_t> Tracee::system_call(pid_t thread, std::uint64_t place,
+                                                const std::array<std::uint64_t, 7>& call) {
+  const std::optional<user_regs_struct> saved = read_registers(thread);
+  if (!saved) return {};
+  std::optional<user_regs_struct> now = saved;
+  std::tie(now->rax, now->rdi, now->rsi, now->rdx, now->r10, now->r8, now->r9) =
+      std::tuple_cat(call);
+  now->rip = place;
+  now->orig_rax = UINT64_MAX;
+  write_registers(thread, *now);
+  SignalSet blocked = 0;
+  ptrace(PTRACE_GETSIGMASK, thread, sizeof blocked, &blocked);
+  const SignalSet quiet = blocked | ~faults;
+  ptrace(PTRACE_SETSIGMASK, thread, sizeof quiet, &quiet);
+
+  for (int stops = 0; stops < 2;) {  // At its start, and at its end.
+    int status = 0;
+    ptrace(PTRACE_SYSCALL, thread, nullptr, nullptr);
+    if (waitpid(thread, &status, __WALL) != thread) return {};
+    if (!WIFSTOPPED(status) || event_of(status) == PTRACE_EVENT_EXIT) {
+      absorb({.id = thread, .status = status});
+      return {};
+    }
+    if (WSTOPSIG(status) == system_call_stop) {
+      ++stops;
+    } else if (WSTOPSIG(status) == SIGSTOP) {
+      threads_.at(thread).signal = SIGSTOP;
+    }
+  }
+  now = read_registers(thread);
+  write_registers(thread, *saved);
+  ptrace(PTRACE_SETSIGMASK, thread, sizeof blocked, &blocked);
+  if (!now) return {};
+  return static_cast<std::int64_t>(now->rax);
+}
+
 std::optional<std::uint64_t> Tracee::call(pid_t thread, std::uint64_t function) {
   constexpr int most_steps = 100'000;
   const std::optional<user_regs_struct> saved = read_registers(thread);
@@ -262,6 +330,8 @@ void Tracee::absorb_signal(pid_t id, Thread& thread, int signal) {
       return;
     }
   }
+  if (clean_)
+    return events_.push_back({.kind = Event::Kind::signal, .thread = id, .signal = details});
   thread.signal = signal;
   if (!thread.is_guest && would_be_fatal(id, signal)) {
     events_.push_back({.kind = Event::Kind::fatal_signal, .thread = id, .signal = details});
@@ -281,19 +351,23 @@ void Tracee::absorb_birth(pid_t parent, bool is_vfork) {
     if (event_of(status) != PTRACE_EVENT_STOP) return absorb({.id = id, .status = status});
   }
   Thread& creator = threads_.at(parent);
+  const auto report = [&](Event::Kind kind) { events_.push_back({.kind = kind, .thread = id}); };
   if ((flags & CLONE_THREAD) != 0) {
     const Pace pace = creator.pace == Pace::free ? Pace::free : Pace::system_calls;
     threads_[id] = {.state = State::stopped, .pace = pace, .is_guest = creator.is_guest};
+    if (clean_) report(creator.is_guest ? Event::Kind::guest_started : Event::Kind::thread_started);
     return;
   }
   has_started_processes_ = true;
-  if ((flags & CLONE_VM) != 0 && memory_.has_breakpoints()) {
+  if ((flags & CLONE_VM) != 0 && (clean_ || memory_.has_breakpoints())) {
     // It runs on our very breakpoints. The parent of a vfork could not answer if we asked it to
     // stop, so it stays stopped here instead.
     threads_[id] = {.state = State::stopped, .is_guest = true, .holds = is_vfork ? parent : 0};
     if (is_vfork) creator.state = State::held;
+    if (clean_) report(Event::Kind::guest_started);
     return;
   }
+  if (clean_) clean_(id);
   memory_.clean_copy(id);
   ptrace(PTRACE_DETACH, id, nullptr, nullptr);
 }
@@ -316,7 +390,7 @@ void Tracee::drop(pid_t id) {
   const auto dropped = threads_.extract(id);
   if (dropped.empty()) return;
   std::erase_if(events_, [id](const Event& event) { return event.thread == id; });
-  if (dropped.mapped().pace != Pace::free) {
+  if (clean_ || dropped.mapped().pace != Pace::free) {
     events_.push_back({.kind = Event::Kind::thread_ended, .thread = id});
   }
   const auto parent = threads_.find(dropped.mapped().holds);

@@ -7,9 +7,12 @@
 
 #include <sys/user.h>
 
+#include <array>
+#include <chrono>
 #include <csignal>
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <map>
 #include <optional>
 #include <set>
@@ -36,6 +39,11 @@ struct Event {
     stepped,        // It has run one instruction.
     caught_signal,  // It has not run its one instruction, and is about to enter a handler instead.
     thread_ended,
+
+    // Only after `follow_closely`.
+    thread_started,
+    guest_started,  // Another process in the same memory, until it executes a program.
+    signal,         // In place of the other two kinds. It is dropped unless `deliver` is called.
   };
 
   Kind kind;
@@ -53,6 +61,24 @@ class Tracee {
 
   // Runs every thread until the next event. The first is `executed`, and the last `ended`.
   Event run();
+
+  // For a tracer that has changed the program's code. Every thread's start, end and signals are
+  // events, a guest's too, and `clean` gets each forked process before it is let go.
+  void follow_closely(std::function<void(pid_t)> clean) { clean_ = std::move(clean); }
+
+  // For a thread at a `signal` event.
+  void deliver(pid_t thread, const siginfo_t& signal);
+
+  // Lets it run for a while first, or up to a system call. The signal then comes again.
+  void postpone(pid_t thread, int signal, std::chrono::microseconds delay);
+
+  // Keeps a stopped thread stopped for good.
+  void hold(pid_t thread);
+
+  // Makes a stopped thread, which is not in a system call, run the `syscall` instruction at `place`
+  // with this number and arguments. Returns what the kernel did; nothing if the thread was killed.
+  std::optional<std::int64_t> system_call(pid_t thread, std::uint64_t place,
+                                          const std::array<std::uint64_t, 7>& call);
 
   // Asks the threads to stop, without waiting for them.
   void ask_all_to_stop();
@@ -108,6 +134,7 @@ class Tracee {
   std::map<pid_t, Thread> threads_;
   std::set<pid_t> unannounced_;  // New, and stopped before the parent told of them.
   std::deque<Event> events_;
+  std::function<void(pid_t)> clean_;
   bool has_started_processes_ = false;
 };
 

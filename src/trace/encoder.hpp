@@ -19,12 +19,19 @@ class Encoder {
   // Each as an unsigned LEB128.
   template <typename... Numbers>
   void number(Numbers... numbers) {
+    several(sizeof...(numbers),
+            [&](const auto& put) { (put(static_cast<std::uint64_t>(numbers)), ...); });
+  }
+
+  // Calls `fill(put)`, which may `put` up to `count` numbers.
+  template <typename Fill>
+  void several(std::size_t count, Fill fill) {
     constexpr std::size_t longest = 10;
-    std::uint8_t* next = room_for(longest * sizeof...(numbers));
-    for (std::uint64_t value : {static_cast<std::uint64_t>(numbers)...}) {
+    std::uint8_t* next = room_for(longest * count);
+    fill([&next](std::uint64_t value) {
       for (; value >= 0x80; value >>= 7) *next++ = static_cast<std::uint8_t>(value | 0x80);
       *next++ = static_cast<std::uint8_t>(value);
-    }
+    });
     size_ = next - buffer_.data();
   }
 
@@ -38,10 +45,12 @@ class Encoder {
   void require(bool /*condition*/) {}
 
   // Small in either direction: 0, -1, 1, -2 become 0, 1, 2, 3.
-  void difference(std::uint64_t value, std::uint64_t& last) {
+  static std::uint64_t step_to(std::uint64_t value, std::uint64_t& last) {
     const std::uint64_t step = value - std::exchange(last, value);
-    number((step << 1) ^ (0 - (step >> 63)));
+    return (step << 1) ^ (0 - (step >> 63));
   }
+
+  void difference(std::uint64_t value, std::uint64_t& last) { number(step_to(value, last)); }
 
   void text(std::string_view text) { this->text(as_bytes(text)); }
   void text(Bytes bytes) {

@@ -44,8 +44,11 @@ struct ChunkHeader {
   }
 };
 
-// An event starts with the index of its alternative. This starts a run of one thread's events.
-inline constexpr std::uint8_t thread_tag = 0x7f;
+// An event starts with a number: the index of its alternative, or one of these.
+inline constexpr std::uint8_t form_tag = 14;    // Defines the chunk's next form (forms.hpp).
+inline constexpr std::uint8_t thread_tag = 15;  // Starts a run of one thread's events.
+inline constexpr std::uint8_t first_form_tag =
+    16;  // An event of the chunk's first form, and so on.
 
 // These are stored as differences from the one before in the chunk.
 struct Previous {

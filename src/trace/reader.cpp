@@ -6,6 +6,7 @@
 
 #include "trace/chunk_file.hpp"
 #include "trace/decoder.hpp"
+#include "trace/form_reader.hpp"
 
 namespace cairn::trace {
 
@@ -72,6 +73,7 @@ struct Reader::State {
         listener(static_cast<double>(read) / static_cast<double>(event_chunks.size()));
       }
       decoder.start_chunk(file.contents(chunk));
+      forms.start_chunk();
       thread = 0;
       return true;
     }
@@ -125,6 +127,7 @@ struct Reader::State {
   std::uint32_t thread_count = 0;
 
   format::Decoder decoder{catalog};
+  format::FormReader forms;
   ChunkFile::Chunk chunk;
   std::vector<ChunkFile::Chunk> event_chunks;
   std::size_t next_chunk = 0;
@@ -195,15 +198,19 @@ const Event* Reader::next() {
       if (state.start_next_chunk()) continue;
       return nullptr;
     }
-    const std::uint8_t tag = decoder.cursor.u8();
-    if (tag == format::thread_tag) {
+    const std::uint64_t tag = decoder.cursor.uleb();
+    if (tag >= format::first_form_tag) {
+      state.forms.read(decoder, tag, state.event);
+    } else if (tag == format::form_tag) {
+      state.forms.define(decoder);
+    } else if (tag == format::thread_tag) {
       decoder.at_most(state.thread, state.thread_count);
     } else {
       state.decode(tag, std::make_index_sequence<std::variant_size_v<Event>>());
     }
     decoder.require(state.thread != 0);
     state.check();
-    if (tag == format::thread_tag) continue;
+    if (tag == format::thread_tag || tag == format::form_tag) continue;
     if (state.only_thread != 0 && state.thread != state.only_thread) continue;
     if (state.follow_calls()) return &state.event;
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 
@@ -9,7 +10,9 @@
 
 namespace cairn::trace {
 
-// Throws a Failure that names the file when it cannot be written.
+class Series;
+
+// Throws a Failure that names the file when it cannot be written. The file then ends by saying so.
 class Writer {
  public:
   // `descriptor` and `catalog` must outlive the writer. `name` is for messages.
@@ -18,6 +21,18 @@ class Writer {
 
   // Threads count from 1. What the event refers to must be in the catalog by now.
   void write(std::uint32_t thread, const Event& event);
+
+  // A Call or Return of the series' form, in a trace that has times. `words` are as trace/forms.hpp
+  // lays them out, and may hold anything between the values.
+  void write(std::uint32_t thread, Series& series, std::uint64_t time, const std::uint64_t* words,
+             std::span<const Extent> reached = {});
+
+  // From now on events stay in memory until `finish`, and only about the last `size` bytes of them.
+  void keep_last(std::uint64_t size);
+
+  // Offers a place for such a trace to start at. If that is taken, it calls `write_open_calls`,
+  // which writes a Call for every open call of every thread.
+  void offer_start(const std::function<void()>& write_open_calls);
 
   // Makes all events so far safe from the recorder's death. It also happens as they pile up.
   void flush();
