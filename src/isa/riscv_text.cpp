@@ -92,6 +92,8 @@ bool spells(const Alias& alias, const Instruction& instruction) {
   const auto has = [&](std::string_view letters) {
     return alias.operands.find_first_of(letters) != std::string_view::npos;
   };
+  // `addi a0, a0, 0` is the second half of an address, not a move.
+  if (alias.name == "mv" && instruction.rd == instruction.rs1) return false;
   return (has("dD") || alias.fixed.rd == instruction.rd) &&
          (has("sUZo") || alias.fixed.rs1 == instruction.rs1) &&
          (has("t") || instruction.rs2 == (has("U") ? instruction.rs1 : 0)) &&

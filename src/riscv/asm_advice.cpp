@@ -53,12 +53,12 @@ std::string_view wanted_by(char letter) {
   constexpr std::pair<std::string_view, std::string_view> kinds[] = {
       {"dstx", "an integer register"},
       {"DSTRU", "a float register"},
-      {"oq", "an address, such as 8(sp)"},
-      {"A", "an address with no offset, such as (a0)"},
+      {"oq", "an address such as 8(sp)"},
+      {"A", "a register in parentheses"},
       {"paL", "a label"},
       {"E", "a CSR"},
       {"F", "some of the letters iorw"},
-      {"mM", "a rounding mode: rne, rtz, rdn, rup, rmm or dyn"}};
+      {"mM", "a rounding mode (rne, rtz, rdn, rup, rmm, dyn)"}};
   for (const auto& [letters, kind] : kinds) {
     if (letters.find(letter) != std::string_view::npos) return kind;
   }

@@ -24,7 +24,7 @@ struct Rules {
 
 namespace limits {
 inline constexpr std::size_t source_bytes = 64 << 20;
-inline constexpr std::size_t tokens = 16'000'000;  // Read, substituted or expanded.
+inline constexpr std::size_t tokens = 10'000'000;  // Read, substituted or expanded.
 inline constexpr std::size_t includes = 1000;
 inline constexpr std::size_t nesting = 64;     // Of includes, macros, `.eqv` and `.equ`, each.
 inline constexpr std::size_t operators = 256;  // In one expression.

@@ -12,7 +12,8 @@ namespace cairn::riscv::assembler {
 namespace {
 
 constexpr std::size_t npos = std::string_view::npos;
-constexpr char32_t no_break_space = 0xa0;
+// What text from a web page or a word processor has for space, or between letters.
+constexpr std::u32string_view odd_spaces = U"\f\u00a0\u200b\ufeff";
 
 bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
 char lower(char letter) {
@@ -220,7 +221,7 @@ std::size_t blank_length(std::string_view rest, const Rules& rules, bool& in_com
     return 2;
   }
   const Character character = character_at(rest, rules);
-  return character.code == no_break_space || character.code == '\f' ? character.size : 0;
+  return odd_spaces.find(character.code) != npos ? character.size : 0;
 }
 
 }  // namespace
