@@ -1,6 +1,7 @@
 #include <exception>
 #include <new>
 
+#include "base/path.hpp"
 #include "cli/command.hpp"
 #include "object/module.hpp"
 #include "report/output.hpp"
@@ -13,6 +14,8 @@ int main(int count, char** words) {
   object::fetch_debug_file = toolchain::fetch_debug_file;
   symbols::other_demangler = toolchain::append_foreign_name;
   try {
+    std::vector<std::string> call(words + 1, words + count);
+    if (base_name(words[0]) == "rars") call.insert(call.begin(), "rars");
     return cli::run_command_line(
         {
             cli::stack_command(),
@@ -20,11 +23,12 @@ int main(int count, char** words) {
             cli::riscv_command(),
             cli::trace_command(),
             cli::view_command(),
+            cli::rars_command(),
             cli::abi_command(),
             cli::disasm_command(),
             cli::conventions_command(),
         },
-        {words + 1, words + count});
+        std::move(call));
   } catch (const std::bad_alloc&) {
     report::say("out of memory");
   } catch (const std::exception& failure) {

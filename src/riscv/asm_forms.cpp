@@ -27,7 +27,8 @@ constexpr Pseudo pseudos[] = {
     {"la.tls.ie", {"dL",  gnu,  far,      {.op = Op::addi}}},
     {"call",      {"L",   rars, far,      {.op = Op::jalr, .rd = reg::ra, .rs1 = reg::t1}}},
     {"call",      {"L",   gnu,  far,      {.op = Op::jalr, .rd = reg::ra, .rs1 = reg::ra}}},
-    {"call",      {"dL",  gnu,  far,      {.op = Op::jalr, .rs1 = reg::t1}}},
+    // GNU as goes through t1 here, but clang's code counts on keeping it.
+    {"call",      {"dL",  gnu,  far,      {.op = Op::jalr}}},
     {"tail",      {"L",   both, far,      {.op = Op::jalr, .rs1 = reg::t1}}},
     {"jump",      {"Lx",  gnu,  far,      {.op = Op::jalr}}},
     {"sext.b",    {"ds",  both, extend,   {.op = Op::srai, .immediate = 8}}},

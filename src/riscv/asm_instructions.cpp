@@ -287,6 +287,7 @@ void Writer::high_and_low(Instruction instruction, std::uint8_t temporary) {
 void Writer::far() {
   Instruction instruction = match_->instruction;
   if (instruction.rs1 == reg::zero) instruction.rs1 = instruction.rd;
+  if (instruction.rs1 == reg::zero && instruction.op == Op::jalr) instruction.rs1 = reg::t1;
   if (match_->letter == 'v') return high_and_low(instruction, instruction.rs1);
   put(Op::auipc, instruction.rs1, 0, 0);
   put_later(instruction, 'L', Part::far);

@@ -164,7 +164,13 @@ f1: beq a0, a1, 1f
  1: .word s1 - f1, . - top
 s1: .ascii "\101\x42\n\0"
 )";
-  EXPECT_EQ(by_cairn(source), by_llvm(source));
+  const auto listing = [](const std::vector<std::uint32_t>& words) {
+    std::string text;
+    for (const std::uint32_t word : words)
+      text += concatenate(Hex{word, 8}, ' ', text_of(decode(word, GetParam()), 0), '\n');
+    return text;
+  };
+  EXPECT_EQ(listing(by_cairn(source)), listing(by_llvm(source)));
 }
 
 INSTANTIATE_TEST_SUITE_P(Riscv, Encoding, ::testing::Values(Xlen::rv32, Xlen::rv64));
