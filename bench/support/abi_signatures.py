@@ -183,6 +183,8 @@ class Batch:
             is_variadic = False
         if attribute == "vectorcall":
             shapes = [it for it in shapes if not self.trips_clang(it)]
+        if is_variadic:  # After an over-aligned empty struct, GCC's va_arg and its callers differ.
+            shapes = [it for it in shapes if it.scalars]
         if is_variadic or (attribute == "thiscall" and not is_method):
             shapes.insert(len(shapes) if is_variadic else 0, INTEGERS[5])
 

@@ -1,10 +1,12 @@
 // `cairn abi`: shows where the arguments and the result of a declared function travel.
 #include "report/abi.hpp"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <memory>
 
 #include "base/failure.hpp"
@@ -28,14 +30,26 @@ struct Options {
   std::vector<std::string> words;
 };
 
-// A relative name that is no file here is left for clang to find along the include path.
-void check_header(const std::string& path) {
+// A relative name that is no file here is left for clang to find along the include path. The text
+// of a pipe is returned, since clang may need it more than once.
+std::optional<std::string> check_header(const std::string& path) {
+  constexpr std::size_t largest_pipe = 256U << 20U;
   struct stat status = {};
-  if (stat(path.c_str(), &status) == 0 ? access(path.c_str(), R_OK) != 0
-                                       : path.starts_with('/') || path.starts_with('.')) {
+  const bool exists = stat(path.c_str(), &status) == 0;
+  if (exists ? access(path.c_str(), R_OK) != 0 : path.starts_with('/') || path.starts_with('.')) {
     throw system_failure("cannot read", path);
   }
-  if (S_ISDIR(status.st_mode)) throw Failure(Printable{path}, " is a folder, not a header");
+  if (!exists || S_ISREG(status.st_mode)) return {};
+  if (!S_ISFIFO(status.st_mode)) throw Failure(Printable{path}, " is neither a file nor a pipe");
+  const Descriptor pipe(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  std::string text;
+  std::array<char, 4096> block;
+  for (ssize_t size = 0; (size = read(pipe.get(), block.data(), block.size())) != 0;) {
+    if (size < 0) throw system_failure("cannot read", path);
+    text.append(block.data(), static_cast<std::size_t>(size));
+    if (text.size() > largest_pipe) throw Failure(Printable{path}, " is longer than 256 MB");
+  }
+  return text;
 }
 
 toolchain::Declarations declarations_of(const Options& options) {
@@ -53,7 +67,7 @@ toolchain::Declarations declarations_of(const Options& options) {
       declarations.text.append(declarations.text.empty() ? "" : "\n;") += word;
     }
   } else {
-    check_header(options.header);
+    declarations.header_text = check_header(options.header);
     declarations.functions = options.words;
   }
   return declarations;
@@ -91,7 +105,7 @@ int run_abi(Options& options) {
     if (std::ranges::all_of(read,
                             [](const abi::Prototypes& one) { return one.functions.empty(); })) {
       throw Failure(options.header.empty() ? "the text" : concatenate(Printable{options.header}),
-                    " declares no function; a template is one only with its arguments");
+                    " declares no function (templates and typedefs do not count)");
     }
     options.json ? report::append_json(text, read) : report::append_prototypes(text, read, colour);
   }

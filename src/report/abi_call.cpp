@@ -158,9 +158,10 @@ Rows stack_at_entry(const abi::Prototype& function) {
 
   Rows slots;
   const auto add = [&](std::uint64_t offset, const std::string& contents) {
-    slots.push_back({concatenate(stack, '+', pushed + offset), contents,
-                     concatenate(machine.name_of(machine.frame_pointer), '+', above_frame + offset,
-                                 " after the prologue")});
+    slots.push_back(
+        {concatenate(stack, '+', pushed + offset), contents,
+         concatenate("stack+", offset, "; after the prologue, ",
+                     machine.name_of(machine.frame_pointer), '+', above_frame + offset)});
   };
   if (function.signature.fixed_count == function.signature.parameters.size()) {
     add(convention.shadow_space + function.passing.stack_bytes, "... (any that find no register)");

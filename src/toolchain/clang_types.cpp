@@ -173,7 +173,10 @@ abi::Type ClangTypes::read_canonical(clang::Type type, bool is_passed) {
                                                                                 : Kind::record;
       if (probes_ != nullptr && is_passed) read_triviality(type, read);
       if (api().Type_getSizeOf(type) < 0) throw Failure("'", read.name, "' is an incomplete type");
-      if (is_passed && architecture_ == abi::Architecture::x86 && is_over_aligned(type, word)) {
+      // Of a class that is not trivial, Microsoft asks only about its own attribute.
+      if (is_passed && architecture_ == abi::Architecture::x86 &&
+          (read.is_non_trivial ? has_aligned_attribute(pattern_of(type))
+                               : is_over_aligned(type, word))) {
         read.required_alignment = read.alignment;
       }
       if (read.is_non_trivial) break;

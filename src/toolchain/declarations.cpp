@@ -34,6 +34,24 @@ CAIRN_VECTOR(long long, __m64, 8) CAIRN_VECTORS(128) CAIRN_VECTORS(256) CAIRN_VE
 #endif
 )";
 
+// With the headers of those of C++'s library types that the text names.
+std::string prelude_for(std::string_view text) {
+  constexpr std::pair<std::string_view, std::string_view> homes[] = {
+      {"array", "array"},   {"complex", "complex"},   {"function", "functional"},
+      {"int", "cstdint"},   {"map", "map"},           {"optional", "optional"},
+      {"pair", "utility"},  {"shared_ptr", "memory"}, {"size_t", "cstddef"},
+      {"span", "span"},     {"string", "string"},     {"tuple", "tuple"},
+      {"uint", "cstdint"},  {"unique_ptr", "memory"}, {"variant", "variant"},
+      {"vector", "vector"},
+  };
+  std::string source(prelude);
+  for (const auto& [name, header] : homes) {
+    if (text.find(std::string("std::").append(name)) == std::string_view::npos) continue;
+    source += concatenate("#ifdef __cplusplus\n#include <", header, ">\n#endif\n");
+  }
+  return source;
+}
+
 // One way to read the source.
 struct Dialect {
   Language language = Language::c;
@@ -70,8 +88,10 @@ ClangUnit parse(const Declarations& declarations, const abi::Target& target, Dia
   if (!declarations.variadic_types.empty()) {
     source += concatenate("\nvoid ", variadic_name, '(', declarations.variadic_types, ");");
   }
-  return {flags,
-          {{main_name, concatenate(source, '\n', probes)}, {prelude_name, std::string(prelude)}}};
+  std::vector<ClangUnit::File> files = {{main_name, concatenate(source, '\n', probes)},
+                                        {prelude_name, prelude_for(declarations.text)}};
+  if (declarations.header_text) files.push_back({declarations.header, *declarations.header_text});
+  return {flags, files};
 }
 
 // The first that parses. When none does, the one that came nearest has the most useful messages.

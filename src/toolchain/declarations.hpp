@@ -13,7 +13,8 @@ enum class Language : std::uint8_t { c, cpp };
 
 struct Declarations {
   std::string text;
-  std::string header;                  // Instead of `text`: a path, or a name such as stdio.h.
+  std::string header;                      // Instead of `text`: a path, or a name such as stdio.h.
+  std::optional<std::string> header_text;  // When it has been read already.
   std::vector<std::string> functions;  // When empty, all that the text or the header itself has.
   std::optional<Language> language;    // When unset, C unless it parses only as C++.
   std::vector<std::string> flags;      // For clang.

@@ -296,7 +296,8 @@ class Walk {
   void show_container(const Value& value, const Container& container, std::uint32_t depth) {
     using enum Container::Form;
     const Value holder = part_of(value, container.first.type, container.first.offset);
-    if (container.form == wrapper) return show(holder, depth);
+    ++braces_;
+    if (container.form == wrapper) return is_spent() ? show_hidden() : show(holder, depth);
     const abi::TypeId element = type_of(holder.type).element;
     const std::uint64_t stride = std::max<std::uint64_t>(type_of(element).size, 1);
     if (container.form == short_string) {

@@ -59,6 +59,10 @@ ScopeTree read_scopes(const Entry& function, Arena& arena) {
 }
 
 bool is_optimised(const ScopeTree& tree) {
+  if (!tree.call_sites.empty()) return true;
+  // clang moves a few variables in any code, but gives these flags only when it optimises.
+  const Entry& function = tree.scopes[0].entry;
+  if (!function.find(Attribute::call_all_calls) && !function.find(Attribute::gnu_all_call_sites)) return false;
   bool has_moving = false;
   for (const Scope& scope : tree.scopes) {
     for_each_variable(scope.entry, [&](const Entry& variable) {
@@ -66,7 +70,7 @@ bool is_optimised(const ScopeTree& tree) {
       has_moving = has_moving || (location && location.data == nullptr);
     });
   }
-  return has_moving || !tree.call_sites.empty();
+  return has_moving;
 }
 
 std::vector<Entry> variables_of(const Entry& scope) {

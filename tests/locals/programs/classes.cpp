@@ -22,7 +22,9 @@ struct Square : Base {
 __attribute__((noinline)) void stop() { __asm__ volatile("" ::: "memory"); }
 
 template <typename... Rest>
-void pack(Rest... rest) { stop(); }
+void pack(Rest... rest) {
+  stop();
+}
 
 int shapes::Square::area(const int& scale, std::string by_value) const {
   std::string empty, longer(20, 'x'), zeros("a\0b", 3);
