@@ -124,9 +124,12 @@ class Batch:
         parts: list[Shape] = []
         fields = marks = base = ""
         bound = 32 if "aligned" in attribute else 1
+        # For MinGW, GCC aligns a union by its bit fields; libclang, like Microsoft, does not.
+        has_bit_fields = attribute != "packed" and not (
+            keyword == "union" and "mingw" in self.features)
         least = 0 if "empty" in self.features or self.is_cpp else 1
         for index in range(max(least, chance.choices(range(6), [3, 25, 40, 17, 11, 4])[0])):
-            if chance.random() < 0.1 and attribute != "packed":
+            if chance.random() < 0.1 and has_bit_fields:
                 holder, widest = chance.choice([("char", 7), ("int", 31), ("llong", 63)])
                 fields += f"{holder} m{index} : {chance.randint(2, widest)}; "
                 marks += f"p->m{index} = -1; "

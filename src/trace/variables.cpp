@@ -28,6 +28,21 @@ Bytes code_at(Locations locations, std::uint64_t address) {
   return {};
 }
 
+// clang lets a range in a register run on through the call that destroys the register, and tells
+// where else the value is only from the return address on. That may instead be the variable's next
+// value, unless it is an argument that is later still said to equal its value at entry.
+Bytes moved_by_call(Locations locations, std::uint64_t return_address) {
+  constexpr std::uint8_t entry_value = 0xa3;  // DW_OP_entry_value, and GNU's before it.
+  constexpr std::uint8_t gnu_entry_value = 0xf3;
+  const auto next = std::ranges::find(locations, return_address,
+                                      [](const auto& location) { return location.range.begin; });
+  const bool is_unchanged = std::any_of(next, locations.end(), [&](const auto& later) {
+    return !later.code.empty() &&
+           (later.code[0] == entry_value || later.code[0] == gnu_entry_value);
+  });
+  return is_unchanged ? next->code : Bytes();
+}
+
 // What the expressions of one function, or of a unit's globals, share.
 struct Setting {
   const dwarf::Unit* unit = nullptr;
@@ -83,6 +98,13 @@ class Evaluator {
       return piece.number;
     if (piece.kind != Piece::Kind::in_register || frame_.registers == nullptr) return {};
     return frame_.registers->get(piece.number);
+  }
+
+  bool names_lost_register(Bytes code) const {
+    const Piece piece = start(code).next_piece();
+    std::uint8_t byte = 0;
+    return piece.kind == Piece::Kind::in_register && frame_.wide_registers == nullptr &&
+           !read(piece, {&byte, 1});
   }
 
   std::optional<std::uint64_t> length_of(const Dimension& dimension) const {
@@ -185,9 +207,13 @@ class Variables::Reader {
       located.contents = variable.constant;
       return located;
     }
-    const Bytes code = code_at(variable.locations, frame.file_address);
+    Bytes code = code_at(variable.locations, frame.file_address);
     if (code.empty()) return located;
     const Evaluator evaluator(*variable.setting, frame);
+    if (const Bytes moved = moved_by_call(variable.locations, frame.file_address + 1);
+        !moved.empty() && evaluator.names_lost_register(code)) {
+      code = moved;
+    }
     if (!variable.dimensions.empty()) located.type = present_type(variable, evaluator);
 
     dwarf::Expression expression = evaluator.start(code);

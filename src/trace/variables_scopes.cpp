@@ -62,7 +62,8 @@ bool is_optimised(const ScopeTree& tree) {
   if (!tree.call_sites.empty()) return true;
   // clang moves a few variables in any code, but gives these flags only when it optimises.
   const Entry& function = tree.scopes[0].entry;
-  if (!function.find(Attribute::call_all_calls) && !function.find(Attribute::gnu_all_call_sites)) return false;
+  if (!function.find(Attribute::call_all_calls) && !function.find(Attribute::gnu_all_call_sites))
+    return false;
   bool has_moving = false;
   for (const Scope& scope : tree.scopes) {
     for_each_variable(scope.entry, [&](const Entry& variable) {

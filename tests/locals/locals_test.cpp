@@ -97,7 +97,7 @@ TEST_P(Locals, KnowsWhatSurvivesOptimisationAndAgreesWithGdb) {
                                        {"kept", "11"},
                                        {"array", "{11, 12, 13}"},
                                        {"only_at_entry", "1234"}}));
-  EXPECT_THAT(ours.at("pieces"), HasSubstr("second = 13}"));
+  EXPECT_THAT(shown("middle").at("pieces"), HasSubstr("second = 13}"));
   EXPECT_EQ(shown("leaf").at("live"), "11");
 
   int compared = 0;
