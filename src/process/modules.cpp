@@ -3,6 +3,7 @@
 #include <elf.h>
 
 #include <algorithm>
+#include <array>
 
 #include "base/failure.hpp"
 #include "object/elf.hpp"
@@ -25,33 +26,67 @@ std::optional<std::uint64_t> bias_of(const object::ObjectFile& file, const Mappi
   return {};
 }
 
-Result<object::ObjectFile> read_image(const Mapping& code, Memory& memory, Arena& arena) {
-  if (code.name != vdso) return object::open_object(code.source, arena);
-  const std::span<std::uint8_t> image = arena.array<std::uint8_t>(code.addresses.size());
-  if (!memory.read(code.addresses.begin, image)) return Error{.cause = "cannot be read"};
-  return object::parse_elf(image, vdso, arena);
-}
-
-void open_module(LoadedModule& loaded, Memory& memory) {
-  Arena& arena = loaded.arena;
-  const std::string_view name = arena.copy(loaded.code.name);
-  Result<object::ObjectFile> file = read_image(loaded.code, memory, arena);
-  const std::optional<std::uint64_t> bias = file ? bias_of(*file, loaded.code) : std::nullopt;
-  if (!bias) {
-    loaded.problem = file ? Error{.cause = "has no code where it is mapped"} : file.error();
-    loaded.problem->file = name;
-    return;
-  }
-  file->path = name;
-  loaded.bias = *bias;
-  if (const object::Module* module = object::make_module(*file, arena)) {
-    loaded.symbolizer = symbols::Symbolizer::create(*module, arena);
-    loaded.rules = arena.make<unwind::ModuleRules>(*module, arena);
-  }
-  if (arena.exhausted()) throw Failure(out_of_memory.in_file(name));
+Result<MappedFile> read_vdso(const Mapping& code, Memory& memory, Arena& arena) {
+  constexpr std::uint64_t largest = 1 << 20;
+  const auto image = arena.array<std::uint8_t>(std::min(code.addresses.size(), largest));
+  if (!memory.read(code.addresses.begin, image)) return Error{"cannot be read", vdso};
+  const Result<object::ObjectFile> file = object::parse_elf(image, vdso, arena);
+  if (!file) return file.error();
+  return MappedFile{*file};
 }
 
 }  // namespace
+
+void Modules::open(LoadedModule& loaded, const Mapping& code, Memory& memory) const {
+  Arena& arena = loaded.arena;
+  const Result<MappedFile> mapped = code.name == vdso
+                                        ? read_vdso(code, memory, arena)
+                                        : open_mapped_file(code, mappings_, memory, search, arena);
+  const std::optional<std::uint64_t> bias = mapped ? bias_of(mapped->file, code) : std::nullopt;
+  if (!bias) {
+    loaded.problem = mapped ? Error{.cause = "has no code where it is mapped"} : mapped.error();
+    loaded.problem->file = loaded.code.name;
+    return;
+  }
+  loaded.bias = *bias;
+  loaded.problem = mapped->shortfall;
+  loaded.is_partial = mapped->shortfall.has_value();
+  add_readers(loaded, mapped->file);
+}
+
+void Modules::add_readers(LoadedModule& loaded, object::ObjectFile file) const {
+  Arena& arena = loaded.arena;
+  // Companions lie beside the file, and not beside a link to it in /proc.
+  if (file.path.starts_with("/proc/")) file.path = arena.copy(search.root + loaded.code.name);
+  const std::string debug_root = search.root + "/usr/lib/debug";
+  const std::array<std::string_view, 1> folders = {debug_root};
+  object::Module* module = object::make_module(
+      file, arena, std::span(folders).first(search.root.empty() ? 0 : 1), reach);
+  if (module != nullptr) {
+    if (file.path.starts_with("/proc/")) module->file.path = loaded.code.name;
+    loaded.symbolizer = symbols::Symbolizer::create(*module, arena);
+    loaded.rules = arena.make<unwind::ModuleRules>(*module, arena);
+  }
+  if (arena.exhausted()) throw Failure(out_of_memory.in_file(loaded.code.name));
+}
+
+void Modules::fetch_debug_files() {
+  reach = object::Reach::network;
+  for (LoadedModule& loaded : opened_) {
+    if (loaded.symbolizer == nullptr) continue;
+    const object::Module& module = loaded.symbolizer->module();
+    if (!module.has_dwarf() || module.rejected) add_readers(loaded, module.file);
+  }
+}
+
+const LoadedModule* Modules::module_of(const Mapping& part, Memory& memory) {
+  for (const Mapping& other : mappings_) {
+    if (other.name != part.name || !other.executable) continue;
+    const LoadedModule* module = module_at(other.addresses.begin, memory);
+    if (module != nullptr && module->symbolizer != nullptr) return module;
+  }
+  return nullptr;
+}
 
 const Mapping* Modules::mapping_at(std::uint64_t address) const {
   const auto found = std::ranges::partition_point(
@@ -72,7 +107,7 @@ const LoadedModule* Modules::module_at(std::uint64_t address, Memory& memory) {
   }
   LoadedModule& loaded = opened_.emplace_back();
   loaded.code = *code;
-  open_module(loaded, memory);
+  open(loaded, *code, memory);
   return &loaded;
 }
 

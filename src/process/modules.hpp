@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "base/memory.hpp"
-#include "process/mapping.hpp"
+#include "process/mapped_file.hpp"
 #include "symbols/symbolizer.hpp"
 #include "unwind/module_rules.hpp"
 
@@ -22,6 +22,7 @@ struct LoadedModule {
   symbols::Symbolizer* symbolizer = nullptr;
   unwind::ModuleRules* rules = nullptr;
   std::optional<Error> problem;
+  bool is_partial = false;  // The file was not found, and memory held only some of it.
 
   // One each, as most modules need little, and a shared arena would soon clear huge pages for them.
   Arena arena;
@@ -40,10 +41,23 @@ class Modules {
   // Null unless `address` is in the code of a file, or of the vDSO, which is read from `memory`.
   const LoadedModule* module_at(std::uint64_t address, Memory& memory);
 
+  // The one that any of `mappings()` is a part of, its data too. Null when there is none.
+  const LoadedModule* module_of(const Mapping& part, Memory& memory);
+
+  // Goes to the network for the modules that were opened without it, and lack debug information.
+  void fetch_debug_files();
+
   // Every module that has been asked for.
   const std::deque<LoadedModule>& opened() const { return opened_; }
 
+  FileSearch search;
+  object::Reach reach = object::Reach::network;
+  std::optional<std::uint64_t> signature_bits;  // As in unwind::AddressSpace.
+
  private:
+  void open(LoadedModule& loaded, const Mapping& code, Memory& memory) const;
+  void add_readers(LoadedModule& loaded, object::ObjectFile file) const;
+
   std::vector<Mapping> mappings_;
   std::deque<LoadedModule> opened_;
 };

@@ -53,10 +53,10 @@ Mapping parse_mapping(std::string_view line) {
   return mapping;
 }
 
-void locate_file(Mapping& mapping, pid_t thread) {
+void locate_file(Mapping& mapping, pid_t thread, const std::string& root) {
   constexpr std::string_view deleted = " (deleted)";
   if (!mapping.name.starts_with('/')) return;
-  mapping.source = mapping.name;
+  mapping.source = root + mapping.name;
   if (!mapping.name.ends_with(deleted)) return;
 
   // Anyone may open the executable's link, but those in map_files take a privilege.
@@ -83,9 +83,10 @@ std::string thread_name(pid_t thread) {
 
 std::vector<Mapping> read_mappings(pid_t thread) {
   const std::string contents = read_proc(thread, "maps");
+  const std::string root = root_of(thread);
   std::vector<Mapping> mappings;
   for (std::string_view rest = contents; !rest.empty();) {
-    locate_file(mappings.emplace_back(parse_mapping(take(rest, '\n'))), thread);
+    locate_file(mappings.emplace_back(parse_mapping(take(rest, '\n'))), thread, root);
   }
   return mappings;
 }
@@ -120,6 +121,36 @@ SignalState read_signal_state(pid_t thread) {
     if (key == "SigCgt:") state.caught = number(line, 16);
   }
   return state;
+}
+
+ThreadStatus read_status(pid_t thread) {
+  const std::string contents = read_proc(thread, "status");
+  ThreadStatus status;
+  for (std::string_view rest = contents; !rest.empty();) {
+    std::string_view line = take(rest, '\n');
+    const std::string_view key = take(line, '\t');
+    if (key == "State:") status.has_ended = line.starts_with('Z') || line.starts_with('X');
+    if (key == "TracerPid:") status.tracer = static_cast<pid_t>(number(line, 10));
+  }
+  return status;
+}
+
+std::vector<pid_t> threads_of(pid_t thread) {
+  std::vector<pid_t> threads;
+  std::error_code gone;
+  for (std::filesystem::directory_iterator entry(proc_path(thread, "task"), gone), end;
+       entry != end; entry.increment(gone)) {
+    threads.push_back(static_cast<pid_t>(number(entry->path().filename().native(), 10)));
+  }
+  return threads;
+}
+
+std::string root_of(pid_t thread) {
+  std::error_code gone;
+  const std::filesystem::path theirs =
+      std::filesystem::read_symlink(proc_path(thread, "ns/mnt"), gone);
+  if (gone || theirs == std::filesystem::read_symlink("/proc/self/ns/mnt", gone)) return {};
+  return proc_path(thread, "root");
 }
 
 std::vector<pid_t> children_of(pid_t thread) {

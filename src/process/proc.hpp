@@ -45,6 +45,19 @@ struct SignalState {
 
 SignalState read_signal_state(pid_t thread);
 
+struct ThreadStatus {
+  bool has_ended = true;
+  pid_t tracer = 0;
+};
+
+ThreadStatus read_status(pid_t thread);
+
+// All the threads of the process that `thread` is in.
+std::vector<pid_t> threads_of(pid_t thread);
+
+// The folder that is "/" for a thread in another mount namespace; otherwise empty.
+std::string root_of(pid_t thread);
+
 // The processes whose parent is `thread`.
 std::vector<pid_t> children_of(pid_t thread);
 

@@ -23,11 +23,13 @@ struct Stop {
     signal,     // A fatal one. SIGKILL leaves no stacks.
     interrupt,  // Cairn itself got `signal`.
     exit,       // It leaves no stacks.
+    snapshot,   // Of `process`, which was running.
   };
 
   Reason reason = Reason::exit;
   int signal = 0;
   int exit_status = 0;
+  pid_t process = 0;
   std::string cause;  // Of a fatal signal, in words.
   Stacks stacks;      // The stopped thread first.
 

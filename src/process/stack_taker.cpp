@@ -20,15 +20,9 @@ Stop StackTaker::at_place(pid_t thread, const symbols::Place& place) {
 }
 
 Stop StackTaker::at_signal(const Event& fatal_signal) {
-  Scene scene{.process = tracee_.id()};
-  if (const std::optional<user_regs_struct> registers = walk_first(fatal_signal.thread)) {
-    const WalkedStack& stack = stacks.front();
-    const Mapping* mapping = modules_.mapping_at(stack.outermost_stack_pointer);
-    if (mapping != nullptr && mapping->writable) scene.stack = mapping->addresses;
-    scene.pc = registers->rip;
-    scene.stack_pointer = registers->rsp;
-    scene.depth = stack.frames.size();
-  }
+  const Scene scene = walk_first(fatal_signal.thread)
+                          ? scene_of(stacks.front(), tracee_.id(), modules_)
+                          : Scene{.process = tracee_.id()};
   walk_others(fatal_signal.thread);
   return {.reason = Stop::Reason::signal,
           .signal = fatal_signal.signal.si_signo,
@@ -42,12 +36,12 @@ Stop StackTaker::at_interrupt(int signal) {
 }
 
 // Before waiting for the others, as one of them may be ending the process.
-std::optional<user_regs_struct> StackTaker::walk_first(pid_t thread) {
+bool StackTaker::walk_first(pid_t thread) {
   const std::optional<user_regs_struct> registers = tracee_.registers(thread);
   tracee_.ask_all_to_stop();
   modules_.update(read_mappings(thread));
   if (registers) walk(thread, *registers);
-  return registers;
+  return registers.has_value();
 }
 
 void StackTaker::walk_others(pid_t first) {

@@ -26,7 +26,7 @@ class StackTaker {
   std::vector<WalkedStack> stacks;  // The stopped thread's first.
 
  private:
-  std::optional<user_regs_struct> walk_first(pid_t thread);
+  bool walk_first(pid_t thread);
   void walk_others(pid_t first);
   void walk(pid_t thread, const user_regs_struct& registers);
 

@@ -43,6 +43,10 @@ class StoppedSpace final : public unwind::AddressSpace {
     return mapping != nullptr && mapping->executable;
   }
 
+  std::uint64_t signature_bits() override {
+    return modules_.signature_bits.value_or(AddressSpace::signature_bits());
+  }
+
   const Site& site_at(std::uint64_t address) {
     const auto [entry, is_new] = sites_.try_emplace(address);
     Site& site = entry->second;
@@ -87,6 +91,7 @@ class Resolver {
     if (!main && walked.stop != unwind::Stop::outermost) {
       stack.ends_early = unwind::explain(walked.stop);
     }
+    if (frames.empty()) stack.ends_early = "the thread is in the kernel, and would not stop";
     return stack;
   }
 
@@ -101,6 +106,7 @@ class Resolver {
       const object::Module& module = loaded->symbolizer->module();
       if (module.rejected) notes.push_back(concatenate(*module.rejected));
       if (const auto damage = loaded->symbolizer->damage()) notes.push_back(concatenate(*damage));
+      if (const auto file = loaded->symbolizer->missing_file()) notes.push_back(concatenate(*file));
       if (!module.has_dwarf() && !loaded->code.source.empty()) {
         bare += concatenate(bare.empty() ? "" : ", ", Printable{loaded->code.name});
       }
@@ -182,6 +188,15 @@ void revisit_stack(const WalkedStack& stack, Modules& modules, Memory& memory,
   unwind::Walk walk(*stack.machine, space, stack.innermost);
   while (visit(walk) && walk.step()) {
   }
+}
+
+symbols::Scene scene_of(const WalkedStack& stack, pid_t process, const Modules& modules) {
+  const Mapping* mapping = modules.mapping_at(stack.outermost_stack_pointer);
+  return {.process = process,
+          .pc = stack.frames.front().address.value(),
+          .stack_pointer = stack.frames.front().stack_pointer,
+          .stack = mapping != nullptr && mapping->writable ? mapping->addresses : AddressRange{},
+          .depth = stack.frames.size()};
 }
 
 Stacks resolve_stacks(const std::vector<WalkedStack>& walked) {

@@ -14,6 +14,7 @@
 #include "base/memory.hpp"
 #include "process/modules.hpp"
 #include "symbols/places.hpp"
+#include "symbols/signal_text.hpp"
 #include "unwind/walk.hpp"
 
 namespace cairn::process {
@@ -28,7 +29,7 @@ struct WalkedFrame {
 struct WalkedStack {
   pid_t thread = 0;
   std::string name;
-  std::vector<WalkedFrame> frames;  // Innermost first; at least one.
+  std::vector<WalkedFrame> frames;  // Innermost first. None for a thread that would not stop.
   unwind::Stop stop = unwind::Stop::outermost;
   std::uint64_t outermost_stack_pointer = 0;
   symbols::Place place;  // When the thread is at a breakpoint.
@@ -57,6 +58,9 @@ struct Local {
   std::string value;
   std::optional<std::uint64_t> address;
 };
+
+// Of the thread that a signal struck.
+symbols::Scene scene_of(const WalkedStack& stack, pid_t process, const Modules& modules);
 
 // Its text lives as long as the Modules that the stack was walked in.
 struct ThreadStack {

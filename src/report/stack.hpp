@@ -12,8 +12,8 @@ namespace cairn::report {
 // One sentence, such as "Stopped by SIGABRT: the program called abort".
 std::string headline(const process::Stop& stop, const std::optional<process::Goal>& goal);
 
-// `headline`, then each thread's stack, with recursion folded.
-void append_stacks(Text& text, std::string_view headline, const process::Stacks& stacks,
+// `headline`, then each stack once, with the threads that have it and recursion folded.
+void append_stacks(Text& text, std::string_view headline, const process::Stop& stop,
                    const symbols::StackStyle& style, Arena& arena);
 
 // One line, with every frame.

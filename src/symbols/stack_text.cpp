@@ -193,7 +193,7 @@ class StackWriter {
   }
 
   void write_source(const Frame& frame) {
-    const std::string_view whole = trimmed_line(source_of(frame.file), frame.line);
+    const std::string_view whole = trimmed_line(source_of(frame), frame.line);
     if (whole.empty()) return;
     std::size_t length = std::min(whole.size(), longest_source_line);
     while (length < whole.size() && (whole[length] & 0xc0) == 0x80) ++length;  // Inside a letter.
@@ -212,9 +212,10 @@ class StackWriter {
   }
 
   // A symbolizer gives each path once, so where the name is stored serves as its key.
-  std::string_view source_of(std::string_view path) {
-    return sources_.find_or(reinterpret_cast<std::uintptr_t>(path.data()), [&] {
-      const Result<Bytes> contents = map_file(path, arena_);
+  std::string_view source_of(const Frame& frame) {
+    return sources_.find_or(reinterpret_cast<std::uintptr_t>(frame.file.data()), [&] {
+      Result<Bytes> contents = map_file(frame.file, arena_);
+      if (!contents && style_.find_source) contents = map_file(style_.find_source(frame), arena_);
       return contents ? as_text(*contents) : std::string_view{};
     });
   }

@@ -3,6 +3,7 @@
 
 #include <cairn/frame.hpp>
 
+#include <functional>
 #include <span>
 #include <string_view>
 
@@ -20,6 +21,9 @@ struct StackStyle {
   std::span<const std::string_view> details = {};
 
   std::size_t first_number = 0;  // Of the first frame, when it continues an earlier list.
+
+  // Gives the path of a copy of a frame's source, or nothing, when its own file cannot be read.
+  std::function<std::string_view(const Frame&)> find_source = {};
 };
 
 // `frames` without those outside `main`: the C library's start-up code, which no one asked about.

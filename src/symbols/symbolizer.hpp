@@ -49,6 +49,9 @@ class Symbolizer {
   // The first damage that made an answer poorer than it should be.
   std::optional<Error> damage() const;
 
+  // The first file of split DWARF that an answer needed, and that was not found.
+  std::optional<Error> missing_file() const { return debug_info_.units().missing_file(); }
+
   const object::Module& module() const { return *module_; }
   dwarf::DebugInfo& debug_info() { return debug_info_; }
   object::SymbolTable& symbol_table() { return symbol_table_; }
