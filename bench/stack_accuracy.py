@@ -126,7 +126,9 @@ def main() -> int:
             verdict = compare(expected, found)
             verdicts[verdict] += 1
             if verdict == WRONG or (arguments.verbose and verdict != "equal"):
-                print(f"  {place}: {verdict}\n    gdb   {expected}\n    cairn {found}")
+                print(f"  {place}: {verdict}",
+                      f"gdb   {[it for it in expected if it not in found][:3]}",
+                      f"cairn {[it for it in found if it not in expected][:3]}", sep="\n    ")
         print(f"{name}:", ", ".join(f"{count} {it}" for it, count in verdicts.most_common()),
               flush=True)
         if verdicts[WRONG] or not verdicts["equal"]:

@@ -55,13 +55,14 @@ Row LineTable::row_at(const Block& block, std::uint64_t address, RowChoice choic
       best = row;
       return true;
     }
+    const bool is_worse = row.address == best.address && best.is_statement && !row.is_statement;
+    if (row.line == 0 || (is_worse && row.file != previous.file)) return true;
     const bool repeats = row.line == previous.line && row.file == previous.file;
     is_split = (repeats && is_split) || row.discriminator != 0;
     previous = row;
     if (repeats && is_split) {
       if (best.line == row.line && best.file == row.file) best.column = row.column;
-    } else if (row.line != 0 &&
-               (row.address != best.address || row.is_statement || !best.is_statement)) {
+    } else if (!is_worse) {
       best = row;
     }
     return true;
