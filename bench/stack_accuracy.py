@@ -75,8 +75,10 @@ def theirs(command: list[str], places: list[str]) -> list[list[Frame]]:
     text = output_of(["gdb", "-nx", "-batch", "-iex", "set auto-load off",
                       *(f"--eval-command={step}" for step in steps), "--args", *command])
     row = re.compile(r"^frame\|(\w+)\|(.*)\|(.*)\|(\d+)$", re.MULTILINE)
-    return [[frame_of(*fields) for fields in row.findall(stack)]
-            for stack in text.split("next stack\n")[1:]]
+    # Beyond the loader's first frame, gdb takes the program's arguments for return addresses.
+    stacks = [re.sub(r"(\|_dl_start_user\|.*?\n).*", r"\1", stack, flags=re.DOTALL)
+              for stack in text.split("next stack\n")[1:]]
+    return [[frame_of(*fields) for fields in row.findall(stack)] for stack in stacks]
 
 
 def draw_places(subject: Subject, count: int, chance: random.Random) -> list[str]:

@@ -15,11 +15,16 @@ MANY = 100_000
 TARGETS = {1: 2, 32: 2, MANY: 3}
 DRAWS = {1: 5, 32: 2, MANY: 1}
 
+# Where only some peers can read a file.
+READERS = {"zstd": {"llvm", "GNU"}, "dwz": {"eu", "GNU"}, "split": {"llvm"}}
 
-def commands_for(file: Path) -> dict[str, measure.Command]:
+
+def commands_for(corpus: corpora.Corpus) -> dict[str, measure.Command]:
     tools = {"cairn": [CAIRN, "symbolize"], "llvm": [symbolizers.LLVM],
              "gimli": [symbolizers.gimli()], "GNU": ["addr2line"], "eu": ["eu-addr2line"]}
-    return {name: [*tool, "-a", "-f", "-i", "-C", "-e", str(file)] for name, tool in tools.items()}
+    return {name: [*tool, "-a", "-f", "-i", "-C", "-e", str(corpus.file)]
+            for name, tool in tools.items()
+            if name == "cairn" or name in READERS.get(corpus.name, tools)}
 
 
 def heat(commands: dict[str, measure.Command], addresses: Path) -> dict[str, measure.Trial]:
@@ -34,7 +39,7 @@ def heat(commands: dict[str, measure.Command], addresses: Path) -> dict[str, mea
 
 
 def compare(corpus: corpora.Corpus, count: int) -> None:
-    commands = commands_for(corpus.file)
+    commands = commands_for(corpus)
     draws = [corpus.addresses(count, seed + 1) for seed in range(DRAWS[count])]
     trials = heat(commands, draws[0])
     races = [measure.race({name: commands[name] for name in trials}, draw) for draw in draws]
@@ -44,7 +49,7 @@ def compare(corpus: corpora.Corpus, count: int) -> None:
     peer = min(times, key=times.__getitem__)
     row = (f"{corpus.name:10} {count:7,} cairn {ours:7.1f} ms, {peer:>5} {times[peer]:7.1f} ms "
            + measure.verdict(times[peer] / ours, TARGETS[count]))
-    if count == MANY:
+    if count == MANY and "llvm" in trials:
         memory, limit = trials["cairn"].peak_megabytes, trials["llvm"].peak_megabytes
         row += f"; {memory:.0f} MB, llvm {limit:.0f} MB: {'met' if memory <= limit else 'OVER'}"
     print(row, flush=True)

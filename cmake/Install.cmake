@@ -5,6 +5,7 @@ include(CMakePackageConfigHelpers)
 
 if(TARGET cairn_command)
   install(TARGETS cairn_command)
+  install(DIRECTORY ${PROJECT_BINARY_DIR}/libexec/cairn DESTINATION libexec)
 endif()
 install(TARGETS cairn cairn_core EXPORT cairn)
 install(TARGETS cairn_preload DESTINATION ${CMAKE_INSTALL_LIBDIR})

@@ -60,5 +60,10 @@ target_link_libraries(cairn_command PRIVATE cairn_options CLI11::CLI11
   cairn_riscv
   cairn_toolchain
 )
+# The drop-ins, laid out as they are when installed.
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/cairn)
+foreach(name addr2line llvm-symbolizer)
+  file(CREATE_LINK ../../bin/cairn ${PROJECT_BINARY_DIR}/libexec/cairn/${name} SYMBOLIC)
+endforeach()
 # Loading a shared libstdc++ takes longer than most questions do.
 target_link_options(cairn_command PRIVATE -static-libstdc++ -static-libgcc LINKER:--gc-sections)

@@ -4,6 +4,7 @@ import hashlib
 import itertools
 import random
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -56,12 +57,45 @@ def ceph_osd() -> Path:
     return max(unpacked("ceph-osd-dbg").rglob("*.debug"), key=lambda file: file.stat().st_size)
 
 
+def zstd() -> Path:
+    return cached("repacked/zstd", lambda path: output_of(
+        "objcopy", "--compress-debug-sections=zstd", FILES["python"](), path))
+
+
+def dwz() -> Path:
+    def share(folder: Path) -> None:
+        folder.mkdir()
+        copies = [shutil.copy(FILES["libstdc++"](), folder / name) for name in ("one", "two")]
+        output_of("dwz", "--relative", "--multifile", folder / "shared", *copies)
+
+    return cached("repacked/dwz", share) / "one"
+
+
+def split() -> Path:
+    """GoogleTest and GoogleMock, which Debian ships as source, with their DWARF in a package."""
+    def build(folder: Path) -> None:
+        print("building GoogleTest with split DWARF", file=sys.stderr)
+        folder.mkdir()
+        parts = [Path("/usr/src/googletest") / name for name in ("googletest", "googlemock")]
+        sources = [it for part in parts for it in part.glob("src/*.cc")
+                   if not it.stem.endswith(("-all", "_main"))]
+        subprocess.run(["g++", "-O2", "-gdwarf-4", "-gsplit-dwarf", "-fPIC", "-c", *sources,
+                        *(f"-I{part}" for part in parts)], cwd=folder, check=True)
+        output_of("g++", "-shared", *folder.glob("*.o"), "-o", folder / "library")
+        output_of("dwp", *folder.glob("*.dwo"), "-o", folder / "library.dwp")
+
+    return cached("repacked/split", build) / "library"
+
+
 FILES: dict[str, Callable[[], Path]] = {
     "libc": libc,
     "libstdc++": lambda: Path("/usr/lib/x86_64-linux-gnu/debug/libstdc++.so.6"),
     "python": lambda: Path("/usr/bin/python3.11d"),
     "vmlinux": vmlinux,
     "ceph-osd": ceph_osd,
+    "zstd": zstd,
+    "dwz": dwz,
+    "split": split,
 }
 
 

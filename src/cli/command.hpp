@@ -53,9 +53,13 @@ Command abi_command();
 Command rars_command();
 Command riscv_command();
 Command stack_command();
-Command symbolize_command();
 Command trace_command();
+Command symbolize_command(bool is_drop_in = false);
 Command view_command();
+
+// Parses the words after a command's name, and runs it. `invocation` is what the help calls it.
+int run_command(const Command& command, const std::string& invocation,
+                std::vector<std::string> words);
 
 // Parses the words and runs the command that they name. Returns the exit status.
 int run_command_line(const std::vector<Command>& commands, std::vector<std::string> words);

@@ -51,12 +51,12 @@ std::string padded(std::string text, std::size_t width) {
   return text;
 }
 
-std::string help_for(const Command& command) {
+std::string help_for(const Command& command, const std::string& invocation) {
   const auto label = [](const Option& option) {
     return is_positional(option) || option.value.empty() ? option.names
                                                          : option.names + ' ' + option.value;
   };
-  std::string usage = "Usage: cairn " + command.name + " [OPTIONS]";
+  std::string usage = "Usage: " + invocation + " [OPTIONS]";
   std::size_t width = 0;
   for (const Option& option : command.options) {
     if (option.help.empty()) continue;
@@ -82,7 +82,10 @@ std::string overview_of(const std::vector<Command>& commands) {
   return help + "\nFor a command's options and examples: cairn COMMAND --help\n";
 }
 
-int run(const Command& command, std::vector<std::string> words) {
+}  // namespace
+
+int run_command(const Command& command, const std::string& invocation,
+                std::vector<std::string> words) {
   const auto divider = std::ranges::find(words, "--");
   if (command.program_arguments != nullptr && divider != words.end()) {
     command.program_arguments->assign(divider + 1, words.end());
@@ -97,15 +100,13 @@ int run(const Command& command, std::vector<std::string> words) {
     std::ranges::reverse(words);  // As CLI11 wants them.
     parser.parse(std::move(words));
   } catch (const CLI::CallForHelp&) {
-    report::print(help_for(command));
+    report::print(help_for(command, invocation));
     return 0;
   } catch (const CLI::ParseError& error) {
     throw WrongCall(error.what());
   }
   return command.run();
 }
-
-}  // namespace
 
 int run_command_line(const std::vector<Command>& commands, std::vector<std::string> words) {
   if (words.size() == 2 && words[0] == "help") words = {words[1], "--help"};
@@ -130,7 +131,7 @@ int run_command_line(const std::vector<Command>& commands, std::vector<std::stri
   try {
     words.erase(words.begin());
     if (command->run_with_words != nullptr) return command->run_with_words(words);
-    return run(*command, std::move(words));
+    return run_command(*command, "cairn " + name, std::move(words));
   } catch (const WrongCall& wrong) {
     report::say(concatenate(Printable{wrong.what()}, "\nFor the options: cairn ", name, " --help"));
     return status_wrong_call;

@@ -23,4 +23,18 @@ class InputLines {
   std::vector<std::string_view> lines_;
 };
 
+// Calls `answer(lines)` once with `words` if there are any, and otherwise for each batch of stdin.
+template <typename Answer>
+void for_each_batch(const std::vector<std::string>& words, Answer answer) {
+  if (!words.empty()) {
+    answer(std::vector<std::string_view>(words.begin(), words.end()));
+    return;
+  }
+  for (InputLines input;;) {
+    const std::vector<std::string_view>& lines = input.next_batch();
+    if (lines.empty()) return;
+    answer(lines);
+  }
+}
+
 }  // namespace cairn::cli

@@ -3,6 +3,7 @@
 
 #include "base/path.hpp"
 #include "cli/command.hpp"
+#include "cli/drop_ins.hpp"
 #include "object/module.hpp"
 #include "report/output.hpp"
 #include "symbols/demangle.hpp"
@@ -14,8 +15,10 @@ int main(int count, char** words) {
   object::fetch_debug_file = toolchain::fetch_debug_file;
   symbols::other_demangler = toolchain::append_foreign_name;
   try {
+    const std::string_view name = base_name(words[0]);
     std::vector<std::string> call(words + 1, words + count);
-    if (base_name(words[0]) == "rars") call.insert(call.begin(), "rars");
+    if (const std::optional<int> status = cli::run_as_symbolizer(name, call)) return *status;
+    if (name == "rars") call.insert(call.begin(), "rars");
     return cli::run_command_line(
         {
             cli::stack_command(),

@@ -99,9 +99,11 @@ void inspect(const Options& options) {
   }
   modules.search.root = options.root;
   if (!options.process) modules.search.fetch = toolchain::fetch_executable;
+  const auto locals = options.locals ? report::add_locals : nullptr;
   const process::Stop stop =
-      options.process ? process::take_snapshot(static_cast<pid_t>(*options.process), modules)
-                      : process::read_core(options.core, options.executable, modules);
+      options.process
+          ? process::take_snapshot(static_cast<pid_t>(*options.process), modules, locals)
+          : process::read_core(options.core, options.executable, modules, locals);
   show(stop, report::headline(stop, {}), modules, options);
   for (const std::string& note : stop.stacks.notes) report::say(note);
 }

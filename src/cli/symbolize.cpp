@@ -23,58 +23,71 @@ struct Options {
   bool json = false;
   std::string log;
   std::vector<std::string> debug_folders;
+  bool is_drop_in = false;
   std::string ignored_value;
   bool ignored_flag = false;
 };
 
-// What the addresses count from.
-std::uint64_t origin_of(const object::ObjectFile& file, std::string_view section_name) {
-  if (section_name.empty()) return 0;
+const object::Section* section_named(const object::ObjectFile& file, std::string_view name) {
+  if (name.empty()) return nullptr;
   for (const object::Section& section : file.sections) {
-    if (section.name == section_name) return section.addresses.begin;
+    if (section.name == name) return &section;
   }
-  throw Failure(Error{.cause = "has no such section", .file = file.path, .part = section_name});
+  throw Failure(Error{.cause = "has no such section", .file = file.path, .part = name});
 }
 
 class Session {
  public:
   explicit Session(const Options& options)
       : options_(&options),
-        module_(value_or_fail(object::open_module(options.file, arena_))),
-        origin_(origin_of(module_->file, options.section)),
+        module_(value_or_fail(object::open_any_module(options.file, arena_))),
+        section_(section_named(module_->file, options.section)),
         batch_(*module_) {
-    report::advise_on_debug_information(*module_);
+    if (!options.is_drop_in || module_->rejected) report::advise_on_debug_information(*module_);
   }
 
   void answer(std::span<const std::string_view> lines) {
-    std::vector<std::optional<std::uint64_t>> addresses;
-    addresses.reserve(lines.size());
-    for (const std::string_view line : lines) {
-      auto& address =
-          addresses.emplace_back(symbols::parse_address(line, batch_.symbolizer().symbol_table()));
-      if (address) *address = (*address + origin_) & address_mask();
-    }
+    questions_.clear();
+    asked_.clear();
+    for (const std::string_view line : lines) add_question(line);
+    replies_.start(lines.size());
     const auto append = options_->json ? report::append_json_line : report::append_addr2line;
-    batch_.print_answers(addresses, [&](Text& text, const report::Answer& answer) {
-      append(text, answer, options_->style);
-    });
-    if (const std::optional<Error> damage = batch_.damage(); damage && status_ == 0) {
-      report::say(concatenate(*damage));
-      status_ = status_bad_input;
-    }
+    const auto format = [&](Text& text, const report::Answer& answer) {
+      append(text, asked_[answer.position], answer, options_->style);
+    };
+    batch_.answer(questions_, format, replies_);
+    replies_.print();
+    troubles_.tell(batch_);
   }
 
-  int status() const { return status_; }
+  // addr2line does not fail once it has opened the file.
+  int status() const {
+    return troubles_.has_damage() && !options_->is_drop_in ? status_bad_input : 0;
+  }
 
  private:
-  std::uint64_t address_mask() const { return UINT64_MAX >> (64 - 8 * module_->file.address_size); }
+  void add_question(std::string_view line) {
+    const object::ObjectFile& file = module_->file;
+    std::optional<std::uint64_t> address;
+    std::optional<std::uint64_t> asked = symbols::parse_hex(line);
+    if (asked) {
+      address = symbols::file_address_of(*asked, file, section_);
+    } else {
+      asked = address = symbols::parse_address(line, batch_.symbolizer().symbol_table());
+    }
+    questions_.push_back({address, static_cast<std::uint32_t>(asked_.size())});
+    asked_.push_back(asked.value_or(0) & (UINT64_MAX >> (64 - 8 * file.address_size)));
+  }
 
   const Options* options_;
   Arena arena_;
   const object::Module* module_;
-  std::uint64_t origin_;
+  const object::Section* section_;
   report::AddressBatch batch_;
-  int status_ = 0;
+  std::vector<report::Question> questions_;
+  std::vector<std::uint64_t> asked_;
+  report::Replies replies_;
+  report::Troubles troubles_;
 };
 
 int symbolize(Options& options) {
@@ -88,23 +101,16 @@ int symbolize(Options& options) {
   options.style.demangle = !options.demangle.empty() && options.demangle != "none";
   if (options.file.empty()) options.file = "a.out";
   Session session(options);
-  if (!options.addresses.empty()) {
-    session.answer(
-        std::vector<std::string_view>(options.addresses.begin(), options.addresses.end()));
-    return session.status();
-  }
-  InputLines input;
-  for (;;) {
-    const std::vector<std::string_view>& lines = input.next_batch();
-    if (lines.empty()) return session.status();
-    session.answer(lines);
-  }
+  for_each_batch(options.addresses,
+                 [&](std::span<const std::string_view> lines) { session.answer(lines); });
+  return session.status();
 }
 
 }  // namespace
 
-Command symbolize_command() {
+Command symbolize_command(bool is_drop_in) {
   const auto options = std::make_shared<Options>();
+  options->is_drop_in = is_drop_in;
   report::AddressStyle& style = options->style;
   return {
       .name = "symbolize",

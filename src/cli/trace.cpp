@@ -45,7 +45,7 @@ trace::Ending ending_of(const record::Outcome& outcome) {
   const std::unique_ptr<char, void (*)(void*)> folder(get_current_dir_name(), std::free);
   Arena arena;
   Text text(arena);
-  report::append_stacks(text, headline, stop.stacks,
+  report::append_stacks(text, headline, stop,
                         {.source = true, .folder = folder ? folder.get() : ""}, arena);
   ending.explanation = text.view();
   return ending;

@@ -71,7 +71,8 @@ bool SymbolTable::name_starts_with(std::uint32_t index, std::string_view prefix)
 Symbol SymbolTable::operator[](std::uint32_t index) const {
   const Entry raw = entry(index);
   const std::string_view name = string_in(names_, raw.st_name);
-  return {.name = file_->format == Format::elf ? name.substr(0, name.find('@', 1)) : name,
+  const bool may_have_version = file_->format == Format::elf && !name.starts_with('?');
+  return {.name = may_have_version ? name.substr(0, name.find('@', 1)) : name,
           .address = raw.st_value,
           .size = raw.st_size,
           .kind = kind_of(raw),

@@ -16,6 +16,7 @@
 #include "base/failure.hpp"
 #include "process/live_memory.hpp"
 #include "process/proc.hpp"
+#include "process/stack_taker.hpp"
 
 namespace cairn::process {
 namespace {
@@ -67,9 +68,9 @@ class Pause {
     }
   }
 
-  std::vector<WalkedStack> walk_all(Modules& modules) const {
+  // `memory` is opened through the first thread that has stopped.
+  std::vector<WalkedStack> walk_all(Modules& modules, std::optional<LiveMemory>& memory) const {
     std::vector<WalkedStack> stacks;
-    std::optional<LiveMemory> memory;
     for (const auto& [thread, state] : threads_) {
       if (state == State::running && !read_status(thread).has_ended) {
         stacks.push_back({.thread = thread});
@@ -87,10 +88,11 @@ class Pause {
         modules.search.root = root_of(thread);
         modules.update(read_mappings(thread));
       }
-      const Bytes bytes(reinterpret_cast<const std::uint8_t*>(&registers), sizeof registers);
-      const auto innermost = unwind::Frame::from_kernel(unwind::x86_64, bytes);
-      stacks.emplace_back(walk_stack(unwind::x86_64, innermost, modules, *memory)).thread = thread;
+      stacks.push_back(walk_thread(thread, registers, modules, *memory));
     }
+    if (stacks.empty()) throw Failure("process ", process_, " has ended");
+    // The thread that was named comes first, though ids wrap around.
+    std::ranges::stable_partition(stacks, [&](const auto& it) { return it.thread == process_; });
     return stacks;
   }
 
@@ -115,38 +117,47 @@ class Pause {
   std::map<pid_t, State> threads_;
 };
 
-std::vector<WalkedStack> walk_while_paused(pid_t process, Modules& modules) {
+void while_paused(pid_t process, const std::function<void(const Pause&)>& act) {
   // Ctrl-Z would suspend Cairn with the process still paused.
   sigset_t suspending;
   sigset_t before;
   sigemptyset(&suspending);
   sigaddset(&suspending, SIGTSTP);
   pthread_sigmask(SIG_BLOCK, &suspending, &before);
-  std::future<std::vector<WalkedStack>> stacks = std::async(std::launch::async, [&] {
+  std::future<void> tracer = std::async(std::launch::async, [&] {
     Pause pause(process);
     pause.stop_all();
-    return pause.walk_all(modules);
+    act(pause);
   });
   // Seizing waits for an exec to finish, which waits for those already seized to be collected.
-  while (stacks.wait_for(50ms) != std::future_status::ready) {
+  while (tracer.wait_for(50ms) != std::future_status::ready) {
     for (const pid_t thread : threads_of(process)) state_of(thread);
   }
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
-  return stacks.get();
+  tracer.get();
 }
 
 }  // namespace
 
-Stop take_snapshot(pid_t process, Modules& modules) {
+Stop take_snapshot(pid_t process, Modules& modules, Inspect inspect) {
   if (threads_of(process).empty()) throw Failure("there is no process ", process);
+  Stop stop{.reason = Stop::Reason::snapshot, .process = process};
+  std::vector<WalkedStack> walked;
+  std::optional<LiveMemory> memory;
   modules.reach = object::Reach::this_machine;
-  std::vector<WalkedStack> stacks = walk_while_paused(process, modules);
-  if (stacks.empty()) throw Failure("process ", process, " has ended");
-  for (WalkedStack& stack : stacks) stack.name = thread_name(stack.thread);
-  // The thread that was named comes first, though ids wrap around.
-  std::ranges::stable_partition(stacks, [&](const auto& it) { return it.thread == process; });
+  while_paused(process, [&](const Pause& pause) { walked = pause.walk_all(modules, memory); });
   modules.fetch_debug_files();
-  return {.reason = Stop::Reason::snapshot, .process = process, .stacks = resolve_stacks(stacks)};
+  stop.stacks = resolve_stacks(walked);
+  if (inspect != nullptr) {
+    memory.reset();
+    while_paused(process, [&](const Pause& pause) {
+      walked = pause.walk_all(modules, memory);
+      stop.stacks = resolve_stacks(walked);
+      if (memory) inspect(stop.stacks, walked, modules, *memory);
+    });
+  }
+  for (ThreadStack& thread : stop.stacks.threads) thread.name = thread_name(thread.id);
+  return stop;
 }
 
 }  // namespace cairn::process

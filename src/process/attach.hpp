@@ -11,7 +11,8 @@
 
 namespace cairn::process {
 
-// The stacks' text lives as long as `modules`.
-Stop take_snapshot(pid_t process, Modules& modules);
+// The stacks' text lives as long as `modules`. For `inspect` the process is paused a second time,
+// after the slow reading of its debug information.
+Stop take_snapshot(pid_t process, Modules& modules, Inspect inspect = nullptr);
 
 }  // namespace cairn::process

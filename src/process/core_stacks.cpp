@@ -161,7 +161,8 @@ bool is_fatal(const CoreFile& core) {
 
 }  // namespace
 
-Stop read_core(const std::string& path, const std::string& executable, Modules& modules) {
+Stop read_core(const std::string& path, const std::string& executable, Modules& modules,
+               Inspect inspect) {
   CoreFile core(path);
   LinkMap link_map(core, modules.search.root);
   if (core.mapped_files.empty()) link_map.read(executable);
@@ -181,10 +182,13 @@ Stop read_core(const std::string& path, const std::string& executable, Modules& 
     WalkedStack& stack = stacks.emplace_back(walk_stack(*core.machine, innermost, modules, memory));
     stack.thread = thread.id;
     stack.name = core.name;
+    stack.floating_registers.assign(thread.floating_registers.begin(),
+                                    thread.floating_registers.end());
   }
 
   Stop stop{
       .reason = Stop::Reason::snapshot, .process = core.process, .stacks = resolve_stacks(stacks)};
+  if (inspect != nullptr) inspect(stop.stacks, stacks, modules, memory);
   if (is_fatal(core)) {
     stop.reason = Stop::Reason::signal;
     stop.signal = core.threads.front().signal;

@@ -137,8 +137,8 @@ Result<MappedFile> open_mapped_file(const Mapping& code, std::span<const Mapping
   };
   const Bytes id = headers->file.build_id;
   if (!id.empty()) {
-    for (const std::string& path :
-         {concatenate(search.root, '/', base_name(code.name)), code.name, search.root + link_for(id)}) {
+    for (const std::string& path : {concatenate(search.root, '/', base_name(code.name)), code.name,
+                                    search.root + link_for(id)}) {
       if (const std::optional<MappedFile> found = try_path(path)) return *found;
     }
     if (const auto found = search.fetch ? try_path(search.fetch(id)) : std::nullopt) return *found;

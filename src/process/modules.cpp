@@ -71,12 +71,13 @@ void Modules::add_readers(LoadedModule& loaded, object::ObjectFile file) const {
 }
 
 void Modules::fetch_debug_files() {
-  reach = object::Reach::network;
+  const object::Reach before = std::exchange(reach, object::Reach::network);
   for (LoadedModule& loaded : opened_) {
     if (loaded.symbolizer == nullptr) continue;
     const object::Module& module = loaded.symbolizer->module();
     if (!module.has_dwarf() || module.rejected) add_readers(loaded, module.file);
   }
+  reach = before;
 }
 
 const LoadedModule* Modules::module_of(const Mapping& part, Memory& memory) {

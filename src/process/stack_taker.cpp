@@ -13,6 +13,19 @@ Stop stop_after(int status) {
   return {.reason = Stop::Reason::signal, .signal = WTERMSIG(status)};
 }
 
+WalkedStack walk_thread(pid_t thread, const user_regs_struct& registers, Modules& modules,
+                        Memory& memory) {
+  const Bytes bytes(reinterpret_cast<const std::uint8_t*>(&registers), sizeof registers);
+  WalkedStack stack = walk_stack(unwind::x86_64, unwind::Frame::from_kernel(unwind::x86_64, bytes),
+                                 modules, memory);
+  stack.thread = thread;
+  stack.floating_registers.resize(sizeof(user_fpregs_struct));
+  if (ptrace(PTRACE_GETFPREGS, thread, nullptr, stack.floating_registers.data()) != 0) {
+    stack.floating_registers.clear();
+  }
+  return stack;
+}
+
 Stop StackTaker::at_place(pid_t thread, const symbols::Place& place) {
   if (walk_first(thread)) stacks.front().place = place;
   walk_others(thread);
@@ -56,15 +69,8 @@ void StackTaker::walk_others(pid_t first) {
 }
 
 void StackTaker::walk(pid_t thread, const user_regs_struct& registers) {
-  const Bytes bytes(reinterpret_cast<const std::uint8_t*>(&registers), sizeof registers);
-  WalkedStack& stack = stacks.emplace_back(
-      walk_stack(unwind::x86_64, unwind::Frame::from_kernel(unwind::x86_64, bytes), modules_,
-                 tracee_.memory()));
-  stack.thread = thread;
-  stack.floating_registers.resize(sizeof(user_fpregs_struct));
-  if (ptrace(PTRACE_GETFPREGS, thread, nullptr, stack.floating_registers.data()) != 0) {
-    stack.floating_registers.clear();
-  }
+  WalkedStack& stack =
+      stacks.emplace_back(walk_thread(thread, registers, modules_, tracee_.memory()));
   // The kernel names threads after the path that was executed, for compiled sources a number.
   stack.name = thread_name(thread);
   if (stack.name == base_name(launch_.path)) stack.name = base_name(launch_.arguments.front());

@@ -12,6 +12,10 @@ namespace cairn::process {
 // How a program ended, from its status as waitpid(2) gives it.
 Stop stop_after(int status);
 
+// Of a thread that is stopped under ptrace.
+WalkedStack walk_thread(pid_t thread, const user_regs_struct& registers, Modules& modules,
+                        Memory& memory);
+
 // Each Stop is still without its stacks: they are `resolve_stacks(stacks)`, which needs no process.
 class StackTaker {
  public:

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "base/path.hpp"
+
 namespace cairn::process {
 namespace {
 
@@ -23,6 +25,11 @@ bool uses_gateway(const LoadedModule& loaded, bool is_program) {
     if (std::ranges::count(gateways, symbol.name) != 0) return true;
   }
   return false;
+}
+
+bool is_c_library(const LoadedModule& loaded) {
+  const std::string_view name = base_name(loaded.code.name);
+  return name.starts_with("libc.so") || name.starts_with("libm.so");
 }
 
 }  // namespace
@@ -72,7 +79,7 @@ void Tripwire::follow_loader(pid_t thread) {
   give_up_if_hopeless();
 }
 
-// Separate debug files are a distribution's, large and compressed, so they are read only when
+// Inflating the C library's debug file takes longer than all the rest, so it is read only when
 // nothing else matches. The loader comes last of all: it has private copies of common functions.
 void Tripwire::search_new_modules() {
   std::vector<const LoadedModule*> skimmed;
@@ -81,7 +88,7 @@ void Tripwire::search_new_modules() {
     if (!searched_.insert(loaded).second) continue;
     if (loaded == watch_.loader()) {
       has_loader = true;
-    } else if (loaded->symbolizer->module().debug_file) {
+    } else if (is_c_library(*loaded)) {
       search(*loaded, Search::symbols);
       skimmed.push_back(loaded);
     } else {

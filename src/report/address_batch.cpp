@@ -20,36 +20,45 @@ constexpr std::uint64_t unlisted = UINT64_MAX;
 constexpr std::size_t groups_for_a_thread = 4;
 constexpr std::uint64_t inflating_for_a_thread = 256 << 10;
 
-// More would only wait for the one that inflates.
-constexpr std::size_t most_threads = 8;
+constexpr std::size_t most_threads = Replies::most_threads;
 
 std::size_t usable_cores() {
   cpu_set_t cores;
   return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : most_threads;
 }
 
-void print_in_order(std::span<const std::string_view> answers) {
+}  // namespace
+
+void Replies::start(std::size_t count) {
+  // A new arena costs two system calls, which is as much as answering one address does.
+  constexpr std::size_t worth_keeping = 256 << 10;
+  texts_.assign(count, {});
+  for (std::optional<Arena>& store : stores_) {
+    if (!store || store->size() > worth_keeping) store.emplace();
+  }
+}
+
+void Replies::print() const {
+  for (const std::optional<Arena>& store : stores_) {
+    if (store && store->exhausted()) throw Failure(out_of_memory);
+  }
   Destination output;
-  for (const std::string_view answer : answers) {
-    output.text += answer;
+  for (const std::string_view text : texts_) {
+    output.text += text;
     output.spill();
   }
   output.finish();
 }
 
-}  // namespace
-
 class AddressBatch::Job {
  public:
-  Job(std::span<const std::optional<std::uint64_t>> addresses, const Format& format,
-      dwarf::DebugInfo& debug_info)
-      : format_(&format), answers_(addresses.size()) {
+  Job(std::span<const report::Question> asked, const Format& format, dwarf::DebugInfo& debug_info)
+      : format_(&format) {
     const dwarf::Sections& sections = debug_info.units().sections();
-    questions_.reserve(addresses.size());
-    for (std::uint32_t position = 0; position < addresses.size(); ++position) {
-      Question question{.address = addresses[position].value_or(0),
-                        .position = position,
-                        .is_address = addresses[position].has_value()};
+    questions_.reserve(asked.size());
+    for (const auto& [address, position] : asked) {
+      Question question{
+          .address = address.value_or(0), .position = position, .is_address = address.has_value()};
       if (question.is_address && sections.is_live(question.address)) {
         question.unit = debug_info.unit_index().find_listed(question.address).value_or(unlisted);
         last_unit_ = std::max(last_unit_, std::min(question.unit, sections.info.size()));
@@ -77,16 +86,14 @@ class AddressBatch::Job {
     return parts;
   }
 
-  std::span<const std::string_view> answers() const { return answers_; }
-
-  // Takes groups until none is left. The answers' text goes into `store`.
-  void work(Worker& worker, Arena& store) {
+  // Takes groups until none is left.
+  void work(Worker& worker, Replies& replies, std::size_t thread) {
     for (std::size_t group = next_group_++; group < groups(); group = next_group_++) {
       for (std::size_t index = group_starts_[group]; index < group_starts_[group + 1]; ++index) {
         const Question& question = questions_[index];
         worker.draft.clear();
         (*format_)(worker.draft, answer(question, worker.symbolizer));
-        answers_[question.position] = store.copy(worker.draft.view());
+        replies.set(question.position, worker.draft.view(), thread);
       }
     }
   }
@@ -100,7 +107,8 @@ class AddressBatch::Job {
   };
 
   static Answer answer(const Question& question, symbols::Symbolizer& symbolizer) {
-    Answer answer{.address = question.address, .symbolizer = &symbolizer};
+    Answer answer{
+        .address = question.address, .position = question.position, .symbolizer = &symbolizer};
     if (question.unit != unlisted) {
       answer.calls = symbolizer.calls_in(question.unit, question.address);
     } else if (question.is_address) {
@@ -126,7 +134,6 @@ class AddressBatch::Job {
   std::vector<std::size_t> group_starts_;
   std::atomic<std::size_t> next_group_ = 0;
   std::uint64_t last_unit_ = 0;
-  std::vector<std::string_view> answers_;
 };
 
 AddressBatch::AddressBatch(const object::Module& module)
@@ -135,9 +142,9 @@ AddressBatch::AddressBatch(const object::Module& module)
   workers_.emplace_back(module, *sections_);
 }
 
-void AddressBatch::print_answers(std::span<const std::optional<std::uint64_t>> addresses,
-                                 const Format& format) {
-  Job job(addresses, format, symbolizer().debug_info());
+void AddressBatch::answer(std::span<const Question> questions, const Format& format,
+                          Replies& replies) {
+  Job job(questions, format, symbolizer().debug_info());
   const bool inflates = job.last_unit() > sections_->info.inflated_size() + inflating_for_a_thread;
   std::size_t count = std::max<std::size_t>(job.groups() / groups_for_a_thread, inflates ? 2 : 1);
   if (count > 1) count = std::min({count, usable_cores(), most_threads});
@@ -149,20 +156,28 @@ void AddressBatch::print_answers(std::span<const std::optional<std::uint64_t>> a
     sections_->info.expect_only(job.parts(debug_info.unit_index()), arena_);
   }
 
-  std::vector<Arena> stores(count);
-  {
-    std::vector<std::jthread> helpers;
-    for (std::size_t index = 1; index < count; ++index) {
-      helpers.emplace_back([&, index] {
-        if (inflates && index == 1) sections_->inflate_others_for(job.last_unit());
-        job.work(workers_[index], stores[index]);
-      });
-    }
-    if (inflates) sections_->info.part(job.last_unit() - 1, 1);
-    job.work(workers_.front(), stores.front());
+  std::vector<std::jthread> helpers;
+  for (std::size_t index = 1; index < count; ++index) {
+    helpers.emplace_back([&, index] {
+      if (inflates && index == 1) sections_->inflate_others_for(job.last_unit());
+      job.work(workers_[index], replies, index);
+    });
   }
-  if (std::ranges::any_of(stores, &Arena::exhausted)) throw Failure(out_of_memory);
-  print_in_order(job.answers());
+  if (inflates) sections_->info.part(job.last_unit() - 1, 1);
+  job.work(workers_.front(), replies, 0);
+}
+
+std::size_t AddressBatch::size() const {
+  std::size_t size = arena_.size();
+  for (const Worker& worker : workers_) size += worker.arena.size();
+  return size;
+}
+
+std::optional<Error> AddressBatch::missing_file() const {
+  for (const Worker& worker : workers_) {
+    if (std::optional<Error> missing = worker.symbolizer.missing_file()) return missing;
+  }
+  return {};
 }
 
 std::optional<Error> AddressBatch::damage() const {

@@ -8,16 +8,6 @@
 namespace cairn::report {
 namespace {
 
-Printable or_unknown(std::string_view text) { return {text.empty() ? "??" : text}; }
-
-// Without DWARF, a symbol table may still say which file a local function came from.
-std::string_view file_of(const dwarf::Call& call, const Answer& answer) {
-  if (!call.file.empty() || call.unit != nullptr) return call.file;
-  object::SymbolTable& table = answer.symbolizer->symbol_table();
-  const std::optional<object::Symbol> symbol = table.covering(answer.address);
-  return symbol ? table.source_file(*symbol) : "";
-}
-
 void append_call(Text& text, const dwarf::Call& call, const Answer& answer,
                  const AddressStyle& style) {
   if (style.functions) {
@@ -38,10 +28,18 @@ void append_call(Text& text, const dwarf::Call& call, const Answer& answer,
 
 }  // namespace
 
-void append_addr2line(Text& text, const Answer& answer, const AddressStyle& style) {
+std::string_view file_of(const dwarf::Call& call, const Answer& answer) {
+  if (!call.file.empty() || call.unit != nullptr) return call.file;
+  object::SymbolTable& table = answer.symbolizer->symbol_table();
+  const std::optional<object::Symbol> symbol = table.covering(answer.address);
+  return symbol ? table.source_file(*symbol) : "";
+}
+
+void append_addr2line(Text& text, std::uint64_t asked, const Answer& answer,
+                      const AddressStyle& style) {
   if (style.address) {
     const std::size_t digits = std::size_t{2} * answer.symbolizer->module().file.address_size;
-    text << "0x" << Hex{.value = answer.address, .width = digits} << (style.pretty ? ": " : "\n");
+    text << "0x" << Hex{.value = asked, .width = digits} << (style.pretty ? ": " : "\n");
   }
   if (answer.calls.empty()) {
     if (style.functions) text << (style.pretty ? "?? " : "??\n");
@@ -56,16 +54,17 @@ void append_addr2line(Text& text, const Answer& answer, const AddressStyle& styl
   }
 }
 
-void append_json_line(Text& json, const Answer& answer, const AddressStyle& style) {
+void append_json_line(Text& json, std::uint64_t asked, const Answer& answer,
+                      const AddressStyle& style) {
   thread_local std::vector<Frame> frames;
   frames.clear();
   for (const dwarf::Call& call : answer.calls) {
     Frame& frame = frames.emplace_back(answer.symbolizer->frame_of(call));
-    frame.address = frame.file_address = answer.address;
+    frame.address = frame.file_address = asked;
     if (!style.demangle) frame.function = frame.symbol;
     if (style.base_names) frame.file = base_name(frame.file);
   }
-  json << R"({"address":)" << JsonAddress{answer.address} << R"(,"frames":)";
+  json << R"({"address":)" << JsonAddress{asked} << R"(,"frames":)";
   append_json(json, frames);
   json << "}\n";
 }

@@ -15,9 +15,17 @@ struct AddressStyle {
   bool base_names = false;
 };
 
-void append_addr2line(Text& text, const Answer& answer, const AddressStyle& style);
+// `asked` is the address as it was given, which may count from a section.
+void append_addr2line(Text& text, std::uint64_t asked, const Answer& answer,
+                      const AddressStyle& style);
 
 // One line, always with every frame.
-void append_json_line(Text& json, const Answer& answer, const AddressStyle& style);
+void append_json_line(Text& json, std::uint64_t asked, const Answer& answer,
+                      const AddressStyle& style);
+
+// Without DWARF, a symbol table may still say which file a local function came from.
+std::string_view file_of(const dwarf::Call& call, const Answer& answer);
+
+inline Printable or_unknown(std::string_view text) { return {text.empty() ? "??" : text}; }
 
 }  // namespace cairn::report

@@ -13,4 +13,12 @@ void advise_on_debug_information(const object::Module& module) {
                   "its -dbg or -dbgsym package"));
 }
 
+void Troubles::tell(const AddressBatch& batch) {
+  const auto say_once = [](const std::optional<Error>& trouble, bool& was_said) {
+    if (trouble && !std::exchange(was_said, true)) say(concatenate(*trouble));
+  };
+  say_once(batch.damage(), has_damage_);
+  say_once(batch.missing_file(), lacks_file_);
+}
+
 }  // namespace cairn::report

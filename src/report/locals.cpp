@@ -248,6 +248,7 @@ void add_locals(process::Stacks& stacks, const std::vector<process::WalkedStack>
   LocalsReader reader(memory);
   for (std::size_t index = 0; index < walked.size(); ++index) {
     process::ThreadStack& thread = stacks.threads[index];
+    if (thread.frames.empty()) continue;
     FloatingRegisters floating(walked[index]);
     reader.read(thread, activations_of(thread, walked[index], modules, memory), floating);
   }

@@ -26,7 +26,7 @@ std::string_view name_of(Reason reason) {
 using Group = std::vector<const process::ThreadStack*>;
 
 // Threads at the same addresses, in the order of each group's first. One that made the program
-// stop stands alone.
+// stop stands alone, as does one whose variables are shown.
 std::vector<Group> groups_of(const process::Stop& stop) {
   std::vector<Group> groups;
   std::map<std::vector<std::uint64_t>, std::size_t> known;
@@ -34,7 +34,7 @@ std::vector<Group> groups_of(const process::Stop& stop) {
     std::vector<std::uint64_t> key;
     for (const Frame& frame : thread.frames) key.push_back(frame.address);
     const bool made_stop = stop.reason == Reason::place || stop.reason == Reason::signal;
-    key.push_back(groups.empty() && made_stop ? thread.id : 0);
+    key.push_back((groups.empty() && made_stop) || !thread.locals.empty() ? thread.id : 0);
     const auto [entry, is_new] = known.try_emplace(std::move(key), groups.size());
     (is_new ? groups.emplace_back() : groups[entry->second]).push_back(&thread);
   }

@@ -1,5 +1,7 @@
 #include "symbols/address_text.hpp"
 
+#include <elf.h>
+
 #include <algorithm>
 #include <charconv>
 
@@ -54,6 +56,19 @@ std::optional<std::uint64_t> parse_address(std::string_view text,
     }
   });
   return address;
+}
+
+std::optional<std::uint64_t> file_address_of(std::uint64_t number, const object::ObjectFile& file,
+                                             const object::Section* section, bool is_code) {
+  if (section == nullptr && file.type != ET_REL) {
+    return number & (UINT64_MAX >> (64 - 8 * file.address_size));
+  }
+  for (const object::Section& candidate : file.sections) {
+    const bool is_meant =
+        section != nullptr ? &candidate == section : candidate.executable == is_code;
+    if (is_meant && number < candidate.addresses.size()) return candidate.addresses.begin + number;
+  }
+  return {};
 }
 
 }  // namespace cairn::symbols

@@ -16,4 +16,10 @@ std::optional<std::uint64_t> parse_hex(std::string_view text);
 // is decimal unless it starts with "0x". Like addr2line, this ignores what follows a number.
 std::optional<std::uint64_t> parse_address(std::string_view text, const object::SymbolTable& table);
 
+// The file address that `number` means. It counts from `section` if there is one; and in an object
+// file, where every section starts at 0, from the first of that kind that is long enough.
+std::optional<std::uint64_t> file_address_of(std::uint64_t number, const object::ObjectFile& file,
+                                             const object::Section* section = nullptr,
+                                             bool is_code = true);
+
 }  // namespace cairn::symbols

@@ -78,6 +78,10 @@ TEST_F(Inspect, LiveAndDumpedStacksEqualElfutils) {
   output_of("until [ $(cat /proc/$(cat pid)/task/*/syscall | grep -c '^34 ') = 13 ]; do :; done");
   EXPECT_EQ(addresses_in(stack("--pid $(cat pid)")), expected);
 
+  for (const std::string source : {"--pid $(cat pid)", "--core core"}) {
+    EXPECT_THAT(output_of("cairn stack --locals " + source),
+                AllOf(HasSubstr("depth = 1\n"), HasSubstr("count = 1\n")));
+  }
   const std::string text = output_of("cairn stack --core core");
   EXPECT_THAT(text, ::testing::ContainsRegex("6 threads: [^\n]*\\(program\\)\n(.|\n)*6 threads: "));
 }

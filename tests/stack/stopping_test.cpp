@@ -105,6 +105,18 @@ TEST_F(Stack, FollowsLibrariesThatComeAndGo) {
   EXPECT_THAT(refusal("--at wrok program"), HasSubstr("did you mean\n  work"));
 }
 
+TEST_F(Stack, StopsInALibrarysCopyOfAHeaderThoughItsDebugFileIsSeparate) {
+  write("shared.h", "static inline int twice(int n) {\n  return 2 * n;\n}\n");
+  write("plugin.c", "#include \"shared.h\"\nint in_plugin(int n) { return twice(n); }\n");
+  output_of(
+      "cc -g -shared -fPIC plugin.c -o libp.so && objcopy --only-keep-debug libp.so p.debug "
+      "&& objcopy --strip-all --add-gnu-debuglink=p.debug libp.so");
+  build("#include \"shared.h\"\nint main(void) { return twice(in_plugin(1)); }",
+        "-L. -lp -Wl,-rpath,$PWD");
+  EXPECT_THAT(stack("--at shared.h:2 ./program").functions(),
+              ElementsAre("twice", "in_plugin", "main"));
+}
+
 TEST_F(Stack, CountsEveryHitAmongThreadsAndSignals) {
   build(R"(
     pthread_barrier_t done;

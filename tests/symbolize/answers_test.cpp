@@ -10,46 +10,10 @@ using ::testing::ContainsRegex;
 using ::testing::Each;
 using ::testing::HasSubstr;
 
-constexpr const char* shapes_header = R"(
-extern volatile int sink;
-namespace shapes {
-template <typename T> struct Box {
-  T side;
-  __attribute__((always_inline)) T area() const { sink = 1; return side * side; }
-};
-__attribute__((always_inline)) inline int twice(int n) {
-  if (__builtin_expect(sink == 9, 0)) __builtin_trap();
-  return Box<int>{n}.area() + Box<int>{n + sink}.area();
-}
-}
-)";
-
-constexpr const char* shapes_main = R"(
-#include "parts/shapes.hpp"
-volatile int sink;
-int other(int);
-static __attribute__((noinline)) int local(int n) {
-  auto step = [n](int k) __attribute__((noinline)) { return shapes::twice(n + k); };
-  int total = 0;
-  for (int k = 0; k < n; ++k) { int part = step(k); total += part + shapes::twice(part); }
-  return total;
-}
-extern "C" void _start() { sink = local(sink) + other(sink); }
-)";
-
-class Compilers : public Symbolize, public ::testing::WithParamInterface<const char*> {
- protected:
-  void SetUp() override {
-    output_of("mkdir parts");
-    write("parts/shapes.hpp", shapes_header);
-    write("main.cpp", shapes_main);
-    write("other.cpp",
-          "#include \"parts/shapes.hpp\"\nint other(int n) { return shapes::twice(n); }");
-  }
-};
+class Compilers : public Shapes, public ::testing::WithParamInterface<const char*> {};
 
 TEST_P(Compilers, EveryInstructionAgreesWithLlvm) {
-  output_of(std::string(GetParam()) + " -fno-exceptions -nostdlib -static main.cpp other.cpp -o p");
+  build(GetParam(), "p");
   const std::string addresses = instructions("p");
   const std::vector<std::string> answers = cairn_answers("p", addresses);
   EXPECT_EQ(answers, llvm_answers("p", addresses));
@@ -60,8 +24,10 @@ INSTANTIATE_TEST_SUITE_P(
     Symbolize, Compilers,
     ::testing::Values("g++ -O0 -g", "g++ -O2 -gdwarf-2", "g++ -O2 -gdwarf-3", "g++ -O2 -gdwarf-4",
                       "g++ -O2 -gdwarf-5", "g++ -O2 -g -gdwarf64", "g++ -O2 -g -gz",
-                      "g++ -O2 -g -m32", "g++ -O2 -g -fdebug-types-section", "clang++ -O0 -g",
-                      "clang++ -O2 -gdwarf-2", "clang++ -O2 -gdwarf-4 -ffunction-sections",
+                      "g++ -O2 -g -m32", "g++ -O2 -g -flto -fuse-ld=gold",
+                      "g++ -Os -g -Wl,-Ttext-segment=0x7000000", "g++ -O2 -g -fdebug-types-section",
+                      "clang++ -O0 -g", "clang++ -O2 -gdwarf-2",
+                      "clang++ -O2 -gdwarf-4 -ffunction-sections",
                       "clang++ -O2 -gdwarf-5 -ffunction-sections",
                       "clang++ -O2 -gline-tables-only "
                       "-fdebug-info-for-profiling",
@@ -121,27 +87,6 @@ TEST_F(Symbolize, LinkTimeInliningNamesTheInlinedFunctionAndItsFile) {
     EXPECT_THAT(output_of("cairn symbolize -fips -e p", instructions("p", "<main>")),
                 HasSubstr("store at a.c:3\n (inlined by) main at b.c:3\n"));
   }
-}
-
-TEST_F(Symbolize, SeparateAndSharedDebugFilesGiveTheSameAnswers) {
-  output_of("mkdir parts");
-  write("parts/shapes.hpp", shapes_header);
-  write("main.cpp", shapes_main + std::string("int other(int n) { return n; }"));
-  output_of("g++ -O2 -g -nostdlib -static main.cpp -o whole");
-  const std::string addresses = instructions("whole");
-  const std::vector<std::string> expected = cairn_answers("whole", addresses);
-
-  output_of(
-      "objcopy --only-keep-debug --compress-debug-sections whole p.debug && "
-      "objcopy --strip-all --add-gnu-debuglink=p.debug whole p");
-  EXPECT_EQ(cairn_answers("p", addresses), expected);
-  output_of("cp whole one && cp whole two && dwz -m shared.debug one two");
-  EXPECT_EQ(cairn_answers("one", addresses), expected);
-
-  output_of("rm shared.debug");
-  const Outcome alone = run("cairn symbolize -e one", addresses);
-  EXPECT_EQ(alone.out, output_of("cairn symbolize -e whole", addresses));
-  EXPECT_THAT(alone.err, HasSubstr("shared.debug"));
 }
 
 TEST_F(Symbolize, ManyAddressesAtOnceGetTheAnswersThatEachGetsAlone) {

@@ -69,8 +69,8 @@ TEST_F(SymbolizeCommand, WithoutDebugInformationGivesNamesAndOneHint) {
 }
 
 TEST_F(SymbolizeCommand, BadFilesGetOneMessageThatNamesThem) {
-  output_of("mkdir folder; head -c 3000 p > cut; echo '#!/bin/sh' > script; g++ -c p.cpp");
-  for (const std::string name : {"missing", "folder", "cut", "script", "p.o"}) {
+  output_of("mkdir folder; head -c 3000 p > cut; echo '#!/bin/sh' > script");
+  for (const std::string name : {"missing", "folder", "cut", "script"}) {
     const Outcome outcome = run("cairn symbolize 0 -e " + name);
     EXPECT_EQ(outcome.status, 1);
     EXPECT_EQ(outcome.out, "");

@@ -67,4 +67,46 @@ class Symbolize : public ::testing::Test, public Workspace {
   }
 };
 
+inline constexpr const char* shapes_header = R"(
+extern volatile int sink;
+namespace shapes {
+template <typename T> struct Box {
+  T side;
+  __attribute__((always_inline)) T area() const { sink = 1; return side * side; }
+};
+__attribute__((always_inline)) inline int twice(int n) {
+  if (__builtin_expect(sink == 9, 0)) __builtin_trap();
+  return Box<int>{n}.area() + Box<int>{n + sink}.area();
+}
+}
+)";
+
+inline constexpr const char* shapes_main = R"(
+#include "parts/shapes.hpp"
+volatile int sink;
+int other(int);
+static __attribute__((noinline)) int local(int n) {
+  auto step = [n](int k) __attribute__((noinline)) { return shapes::twice(n + k); };
+  int total = 0;
+  for (int k = 0; k < n; ++k) { int part = step(k); total += part + shapes::twice(part); }
+  return total;
+}
+extern "C" void _start() { sink = local(sink) + other(sink); }
+)";
+
+// Two units that share inline functions.
+class Shapes : public Symbolize {
+ protected:
+  void SetUp() override {
+    write("parts/shapes.hpp", shapes_header);
+    write("main.cpp", shapes_main);
+    write("other.cpp",
+          "#include \"parts/shapes.hpp\"\nint other(int n) { return shapes::twice(n); }");
+  }
+
+  void build(const std::string& compiler, const std::string& program) const {
+    output_of(compiler + " -fno-exceptions -nostdlib -static main.cpp other.cpp -o " + program);
+  }
+};
+
 }  // namespace cairn::testing

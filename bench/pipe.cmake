@@ -1,0 +1,2 @@
+add_executable(pipe_client pipe_client.cpp)
+target_link_libraries(pipe_client PRIVATE cairn_options)
