@@ -25,7 +25,9 @@ PROGRAMS = {
         for (int i = 0; i < 400; i++) cells[i] = i * 7919 % 401;
         for (int i = 0; i < 400; i++)
           for (int j = 0; j + 1 < 400; j++)
-            if (cells[j] > cells[j + 1]) { int t = cells[j]; cells[j] = cells[j + 1]; cells[j + 1] = t; }
+            if (cells[j] > cells[j + 1]) {
+              int t = cells[j]; cells[j] = cells[j + 1]; cells[j + 1] = t;
+            }
         return cells[n];
     }""",
     "floating": """int work(int n) {

@@ -81,7 +81,7 @@ void CallFollower::enter_library(const Site& from, Arrival arrival) {
   if (functions[reached].address == 0 && session_.code.exports(functions[reached].name)) {
     return session_.plant(return_address);
   }
-  OpenCall call{.callee = &functions.with_format(reached, registers_, session_.memory),
+  OpenCall call{.callee = functions.with_format(reached, registers_, session_.memory),
                 .arrival = arrival,
                 .return_address = return_address,
                 .frame_address = cpu_.sp() + 8,

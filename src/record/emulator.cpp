@@ -233,10 +233,10 @@ Emulation::Emulation(const x86::Instruction& instruction, std::string_view text)
   }
   for (const Mnemonic& row : conditional) {
     if (!mnemonic.starts_with(row.name)) continue;
-    for (std::uint8_t number = 0; number < conditions.size(); ++number) {
+    for (std::size_t number = 0; number < conditions.size(); ++number) {
       if (std::ranges::count(conditions[number], mnemonic.substr(row.name.size())) == 0) continue;
       routine_ = row.routine;
-      condition_ = number;
+      condition_ = static_cast<std::uint8_t>(number);
     }
   }
 }

@@ -229,14 +229,14 @@ const Callee& FunctionCatalog::holding(std::uint64_t address, Memory& memory) {
   return *(known = &add_by_prototype(std::move(function), prototype));
 }
 
-const Callee& FunctionCatalog::with_format(const Callee& callee, abi::RegisterFile& registers,
+const Callee* FunctionCatalog::with_format(const Callee& callee, abi::RegisterFile& registers,
                                            Memory& memory) {
-  if (!callee.prototype.ends_with('%')) return callee;
+  if (!callee.prototype.ends_with('%')) return &callee;
   std::vector<std::uint8_t> pointer;
-  if (!fetch(callee.passing.parameters.back(), registers, memory, 0, pointer)) return callee;
+  if (!fetch(callee.passing.parameters.back(), registers, memory, 0, pointer)) return &callee;
   const std::string letters =
       letters_for_format(string_at(load<std::uint64_t>(pointer.data()), memory));
-  if (letters.empty()) return callee;
+  if (letters.empty()) return &callee;
   const Callee*& known = by_format_[{&callee, letters}];
   if (known == nullptr) {
     const trace::Function& plain = (*this)[callee];
@@ -244,7 +244,7 @@ const Callee& FunctionCatalog::with_format(const Callee& callee, abi::RegisterFi
         &add_by_prototype({.name = plain.name, .module = plain.module, .address = plain.address},
                           callee.prototype + letters);
   }
-  return *known;
+  return known;
 }
 
 }  // namespace cairn::record

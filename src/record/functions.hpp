@@ -53,7 +53,7 @@ class FunctionCatalog {
   const Callee& holding(std::uint64_t address, Memory& memory);
 
   // A function like printf, with the arguments that the format at its entry takes. Any other as is.
-  const Callee& with_format(const Callee& callee, abi::RegisterFile& registers, Memory& memory);
+  const Callee* with_format(const Callee& callee, abi::RegisterFile& registers, Memory& memory);
 
   // The file's text is copied when it is first named, unless it is the system's.
   trace::Location location(std::string_view file, std::uint32_t line);

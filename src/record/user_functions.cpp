@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <array>
 
-#include "base/cursor.hpp"
 #include "base/failure.hpp"
 #include "base/path.hpp"
+#include "dwarf/call_frames.hpp"
 #include "flow/extents.hpp"
 #include "isa/x86.hpp"
 #include "record/functions.hpp"
@@ -60,25 +60,24 @@ std::uint64_t find_main(const object::ObjectFile& file) {
   }
 }
 
-// .eh_frame_hdr lists where each entry of .eh_frame starts, in the one encoding that linkers use.
+// A function is entered with just its return address on the stack. Other code is a part of one.
 void add_unnamed(Symbolizer& symbolizer, std::vector<CodePiece>& pieces) {
-  constexpr std::string_view usual_header = "\x01\x1b\x03\x3b";
-  constexpr std::size_t size_field = 12;
   const object::ObjectFile& file = symbolizer.module().file;
   const object::Section* text = file.section(".text");
-  const object::Section* index = file.section(".eh_frame_hdr");
-  if (text == nullptr || index == nullptr || !as_text(index->stored).starts_with(usual_header))
-    return;
+  const object::Section* frames = file.section(".eh_frame");
+  if (text == nullptr || frames == nullptr) return;
 
   const std::uint64_t main = find_main(file);
-  for (Cursor table(index->stored, 12); !table.at_end();) {
-    const std::uint64_t start = index->addresses.begin + table.read<std::int32_t>();
-    Cursor entry(file.loaded_from(index->addresses.begin + table.read<std::int32_t>()), size_field);
-    const std::uint64_t size = entry.u32();
-    if (table.failed() || !text->addresses.contains(start) || start == file.entry) continue;
+  Arena arena;
+  for (const auto& described : dwarf::CallFrames::list(
+           {.bytes = frames->stored, .address = frames->addresses.begin}, arena)) {
+    const std::uint64_t start = described.code.begin;
+    if (!text->addresses.contains(start) || start == file.entry) continue;
     const std::optional<Symbol> symbol = symbolizer.symbol_table().covering(start);
     if (symbol && (symbol->size > 0 || symbol->address == start)) continue;
-    pieces.push_back({.range = {start, start + size},
+    pieces.push_back({.range = described.code,
+                      .is_entry = described.first_offset == 8,
+                      .is_label = described.first_offset != 8,
                       .name = start == main ? "main" : concatenate("sub_", Hex{start})});
   }
 }

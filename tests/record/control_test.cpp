@@ -242,6 +242,9 @@ TEST_F(Record, AProgramWithoutDebugInformationIsTracedBySymbols) {
   const Replay bare = record("./bare").trace;
   EXPECT_EQ(bare.steps, named.trace.steps);
   EXPECT_THAT(bare.entered, AllOf(Contains("main"), Contains(StartsWith("sub_"))));
+  const Recording whole = record("--cflags=-static\\ -s $CAIRN_SOURCE/examples/fact.c");
+  EXPECT_EQ(whole.trace.output, "120\n");
+  EXPECT_THAT(whole.trace.entered, Contains("main"));
 }
 
 TEST_F(Record, RecordingStartsAndStopsWhereAsked) {

@@ -37,6 +37,7 @@ while register("rsp") < top:
         gdb.execute("continue", to_string=True)
         continue
     print("step", f"{pc:x} {sp - RED_ZONE:x}", memory(sp - RED_ZONE, top - sp + RED_ZONE).hex(),
-          f"rflags={little(register('eflags'))}", *(f"{it}={little(register(it))}" for it in GENERAL),
+          f"rflags={little(register('eflags'))}",
+          *(f"{it}={little(register(it))}" for it in GENERAL),
           *(f"xmm{it}={vector(f'xmm{it}')}" for it in range(16)))
     gdb.execute("stepi", to_string=True)
