@@ -130,7 +130,8 @@ AddressRange Disclosure::widened(AddressRange change, const OpenCalls& calls) {
     return memory_.read_integer(word + 6, 2) == 0U;
   };
   std::uint64_t end = change.end;
-  if (memory_.read_integer(end, 1) == 0U && (is_text || end % 8 != 0)) ++end;
+  const bool is_unended = memory_.read_integer(end - 1, 1) != 0U;
+  if (is_unended && memory_.read_integer(end, 1) == 0U && (is_text || end % 8 != 0)) ++end;
   if (!is_text) {
     while (end % 4 != 0 && memory_.read_integer(end, 1) == 0U) ++end;
     if (is_number(last)) end = last + 8;

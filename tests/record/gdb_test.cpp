@@ -96,10 +96,13 @@ std::size_t compare(const std::string& line, const Replay& now, const trace::Ins
   return count;
 }
 
-// CAIRN_SEEDS=100 makes it a sweep.
+// CAIRN_SEEDS='0 100' makes it a sweep, from the first seed up to the second.
 TEST_F(Record, KnownRegistersAndStackBytesAreThoseThatGdbSees) {
   const char* wanted = std::getenv("CAIRN_SEEDS");
-  for (unsigned seed = 0; seed < (wanted != nullptr ? std::stoul(wanted) : 4); ++seed) {
+  unsigned seed = 0;
+  unsigned end = 0;
+  std::istringstream(wanted != nullptr ? wanted : "0 4") >> seed >> end;
+  for (; seed < end; ++seed) {
     // A canary differs from run to run.
     build(Generator(seed).program(),
           std::string("-fwrapv -fno-stack-protector ") + std::array{"-O0", "-O2", "-Os"}[seed % 3],
