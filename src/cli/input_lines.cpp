@@ -41,7 +41,12 @@ const std::vector<std::string_view>& InputLines::next_batch() {
     if (searched >= largest_batch) throw Failure("the input has a line of more than 4 MB");
     read_more();
   }
-  while (!at_end_ && buffer_.size() < largest_batch && input_is_ready(0)) read_more();
+  // So little is most likely from a client that now waits, and looking for more only delays it.
+  constexpr std::size_t one_request = 512;
+  while (!at_end_ && buffer_.size() > one_request && buffer_.size() < largest_batch &&
+         input_is_ready(0)) {
+    read_more();
+  }
 
   taken_ = at_end_ ? buffer_.size() : buffer_.rfind('\n') + 1;
   std::string_view rest = std::string_view(buffer_).substr(0, taken_);

@@ -125,7 +125,7 @@ Command llvm_symbolizer_command(bool is_addr2line) {
                &options->debug_folders},
               {"--dwp", "FILE", "The package of split DWARF", &options->package},
               {"--debuginfod,!--no-debuginfod", "", "Ask DEBUGINFOD_URLS", &options->debuginfod},
-              {"--cache-size", "BYTES", "Close files to stay below this (2 GB)",
+              {"--cache-size", "BYTES", "Close files to stay below this (1 GB)",
                &options->cache_size},
               {"--default-arch,--dsym-hint,--gsym-file-directory", "NAME", "", &options->ignored},
               {"--color,--dia,--disable-gsym,--no-untag-addresses,--use-symbol-table", "", "",

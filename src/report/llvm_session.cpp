@@ -11,6 +11,7 @@
 namespace cairn::report {
 namespace {
 
+constexpr std::size_t fewest_modules = 4;
 constexpr std::size_t most_modules = 256;
 
 using Kind = LlvmRequest::Kind;
@@ -45,6 +46,7 @@ class LlvmSession::OpenModule {
     }
     (*module)->package_path = settings.package_path;
     if ((*module)->rejected) say(concatenate(*(*module)->rejected));
+    mapped_size_ = (*module)->dwarf_file().bytes.size();
     batch.emplace(**module);
     globals_.emplace(batch->symbolizer().debug_info(), arena_);
   }
@@ -53,7 +55,7 @@ class LlvmSession::OpenModule {
     return name_ == request.subject.module && by_build_id_ == request.by_build_id;
   }
 
-  std::size_t size() const { return arena_.size() + (batch ? batch->size() : 0); }
+  std::size_t size() const { return arena_.size() + mapped_size_ + (batch ? batch->size() : 0); }
 
   std::optional<std::uint64_t> address_of(const LlvmRequest& request,
                                           const LlvmSettings& settings) {
@@ -90,6 +92,7 @@ class LlvmSession::OpenModule {
   Arena arena_;
   std::string_view name_;
   bool by_build_id_;
+  std::size_t mapped_size_ = 0;
   std::optional<symbols::GlobalVariables> globals_;
   abi::Types types_ = {{.name = "void"}};
   abi::DwarfTypes dwarf_types_{types_};
@@ -117,7 +120,8 @@ LlvmSession::OpenModule& LlvmSession::open(const LlvmRequest& request) {
   }
   std::uint64_t size = 0;
   for (const OpenModule& module : modules_) size += module.size();
-  while (modules_.size() > 1 && (size > settings_->cache_size || modules_.size() > most_modules)) {
+  while (modules_.size() > fewest_modules &&
+         (size > settings_->cache_size || modules_.size() > most_modules)) {
     size -= modules_.back().size();
     modules_.pop_back();
   }

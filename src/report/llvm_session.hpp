@@ -22,8 +22,9 @@ struct LlvmSettings {
   std::string_view package_path;  // Of split DWARF.
   std::vector<std::string_view> debug_folders;
 
-  // Beyond this, or 256 modules, those that were used longest ago are closed.
-  std::uint64_t cache_size = std::uint64_t{2} << 30;
+  // Beyond this, or 256 modules, those that were used longest ago are closed; but not the last
+  // four, or a program and its libraries could close each other at every request.
+  std::uint64_t cache_size = std::uint64_t{1} << 30;
 };
 
 class LlvmSession {

@@ -102,9 +102,10 @@ TEST_F(DropIn, TakesTargetPrefixesAbbreviationsAndFilesOfOptions) {
 
 TEST_F(DropIn, ClosingFilesToSaveMemoryChangesNoAnswer) {
   std::string requests;
-  for (int round = 0; round < 6; ++round)
-    requests += (round % 2 == 0 ? "p " : "q ") + symbol("work") + "\n";
-  output_of("cp p q");
+  const std::string address = symbol("work");
+  for (int round = 0; round < 14; ++round)
+    requests += std::to_string(round % 6) + ' ' + address + '\n';
+  output_of("for name in 0 1 2 3 4 5; do cp p $name; done");
   EXPECT_EQ(converse("ours/llvm-symbolizer --cache-size=0", requests, 3),
             output_of("llvm-symbolizer", requests));
 }
