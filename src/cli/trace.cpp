@@ -4,6 +4,7 @@
 // trace is the same for all of them.
 #include <unistd.h>
 
+#include <charconv>
 #include <cstdlib>
 #include <memory>
 
@@ -11,6 +12,7 @@
 #include "cli/command.hpp"
 #include "cli/files.hpp"
 #include "cli/trace_file.hpp"
+#include "record/calls/call_recorder.hpp"
 #include "record/step_recorder.hpp"
 #include "report/advice.hpp"
 #include "report/output.hpp"
@@ -25,10 +27,46 @@ struct Options {
   std::string from;
   std::vector<std::string> step_into;
   std::optional<std::uint64_t> max_steps;
+  bool calls = false;
+  record::CallOptions call_options;
+  std::string last;
   std::string output;
   std::string html;
   ProgramWords program;
 };
+
+// "65536", "64K", "10M" or "1GB".
+std::uint64_t parse_size(std::string_view text) {
+  constexpr std::uint64_t smallest = 4 << 10;
+  std::uint64_t count = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), count);
+  std::string unit(end, text.end());
+  for (char& letter : unit) letter = static_cast<char>(std::toupper(letter));
+  int shift = unit.empty() || unit == "B" ? 0 : -1;
+  for (int power = 0; const std::string letter : {"K", "M", "G"}) {
+    power += 10;
+    if (unit == letter || unit == letter + "B" || unit == letter + "IB") shift = power;
+  }
+  if (error != std::errc() || shift < 0 || count > UINT64_MAX >> shift || count == 0) {
+    throw WrongCall(
+        concatenate("--last takes a size such as 64K, 10M or 1G, not ", Printable{text}));
+  }
+  return std::max(count << shift, smallest);
+}
+
+record::CallOptions call_options_of(const Options& options) {
+  record::CallOptions calls = options.call_options;
+  if (!options.last.empty()) calls.last = parse_size(options.last);
+  if (calls.depth == 0U) throw WrongCall("--depth must be at least 1");
+  if (options.calls && (!options.from.empty() || !options.step_into.empty() || options.max_steps)) {
+    throw WrongCall("--from, --step-into and --max-steps are for steps, and --calls records none");
+  }
+  if (!options.calls && (!calls.only.empty() || !calls.skip.empty() || !calls.modules.empty() ||
+                         calls.depth || calls.last)) {
+    throw WrongCall("--only, --skip, --module, --depth and --last need --calls");
+  }
+  return calls;
+}
 
 trace::Ending ending_of(const record::Outcome& outcome) {
   using Reason = process::Stop::Reason;
@@ -52,6 +90,7 @@ trace::Ending ending_of(const record::Outcome& outcome) {
 }
 
 trace::Ending record_native(const Options& options, TraceFile& file) {
+  const record::CallOptions calls = call_options_of(options);
   const toolchain::Program program =
       prepare_program(options.program, {options.output, options.html});
   process::Launch launch{
@@ -63,8 +102,10 @@ trace::Ending record_native(const Options& options, TraceFile& file) {
                                   .step_into = options.step_into,
                                   .max_steps = options.max_steps.value_or(default_max_steps),
                                   .say = report::say};
-  const record::Outcome outcome = record_steps(launch, steps, modules, file.catalog,
-                                               [&]() -> trace::Writer& { return file.start(); });
+  const auto start_writing = [&]() -> trace::Writer& { return file.start(); };
+  const record::Outcome outcome =
+      options.calls ? record_calls(launch, calls, modules, file.catalog, start_writing)
+                    : record_steps(launch, steps, modules, file.catalog, start_writing);
 
   for (const std::string& advice : outcome.advice) report::say(advice);
   if (!modules.opened().empty() && modules.opened().front().symbolizer != nullptr) {
@@ -96,11 +137,13 @@ Command trace_command() {
   const auto options = std::make_shared<Options>();
   return {
       .name = "trace",
-      .summary = "Record a program step by step, and show its calls",
+      .summary = "Record a program's steps, or every call of a large one, and show its calls",
       .examples =
           "  cairn trace examples/fact.c\n"
           "  cairn trace --html fact.html examples/fact.c\n"
-          "  cairn trace --from parse --step-into 'std::sort' -o run.cairn ./tool -- input.txt\n",
+          "  cairn trace --from parse --step-into 'std::sort' -o run.cairn ./tool -- input.txt\n"
+          "  cairn trace --calls --module libsqlite3 --last 10M -o run.cairn sqlite3 -- app.db "
+          ".dump\n",
       .options =
           {
               {"--from", "WHERE", "Start recording at a function or FILE:LINE", &options->from},
@@ -108,6 +151,18 @@ Command trace_command() {
                &options->step_into},
               {"--max-steps", "N", "Stop recording after N instructions (default 200000)",
                &options->max_steps},
+              {"--calls", "", "Record every call with its time, and no steps: for real programs",
+               &options->calls},
+              {"--only", "PATTERN", "With --calls: record just these functions; repeatable",
+               &options->call_options.only},
+              {"--skip", "PATTERN", "With --calls: leave these functions out; repeatable",
+               &options->call_options.skip},
+              {"--module", "PATTERN", "With --calls: record inside these libraries too; repeatable",
+               &options->call_options.modules},
+              {"--depth", "N", "With --calls: record only calls up to N deep",
+               &options->call_options.depth},
+              {"--last", "SIZE", "With --calls: keep only the latest events, such as 10M of them",
+               &options->last},
               {"-o,--output", "FILE", "Save the trace for `cairn view`, and print no tree",
                &options->output},
               {"--html", "FILE", "Write a page that plays the trace, and print no tree",

@@ -48,7 +48,7 @@ bool read_augmentation(std::string_view letters, Cursor data, const Section& sec
   for (const char letter : letters) {
     switch (letter) {
       case 'R': common.address_encoding = data.u8(); break;
-      case 'L': data.skip(1); break;
+      case 'L': common.table_encoding = data.u8(); break;
       case 'P': read_pointer(data, data.u8() & storage_bits, section); break;
       case 'S': common.is_signal_frame = true; break;
       case 'B':
@@ -89,9 +89,22 @@ std::optional<FunctionEntry> read_function(std::uint64_t offset, Cursor body,
                                            const CommonEntry& common, const Section& section) {
   const std::uint64_t start = read_pointer(body, common.address_encoding, section);
   const std::uint64_t size = read_pointer(body, common.address_encoding & storage_bits, section);
-  if (common.has_augmentation_data) body.skip(body.uleb());
+  const Cursor augmentation = body.split(common.has_augmentation_data ? body.uleb() : 0);
   if (body.failed()) return {};
-  return FunctionEntry{.offset = offset, .code = {start, start + size}, .instructions = body};
+  return FunctionEntry{.offset = offset,
+                       .code = {start, start + size},
+                       .instructions = body,
+                       .augmentation = augmentation};
+}
+
+// A pointer that is stored as 0 is null, whatever it counts from.
+std::uint64_t exception_table(const CommonEntry& common, const FunctionEntry& function,
+                              const Section& section) {
+  if (!common.table_encoding) return 0;
+  Cursor stored = function.augmentation;
+  Cursor cursor = function.augmentation;
+  if (read_pointer(stored, *common.table_encoding & storage_bits, section) == 0) return 0;
+  return read_pointer(cursor, *common.table_encoding, section);
 }
 
 template <typename Visit>
@@ -198,7 +211,9 @@ std::span<CallFrames::Described> CallFrames::list(const Section& frames, Arena& 
   for_each_function(frames, [&](const CommonEntry& common, const FunctionEntry& function) {
     FrameRow row;
     if (!compute_row(frames, common, function, function.code.begin, row)) return;
-    all.push_back({.code = function.code, .first_offset = row.cfa_expression ? 0 : row.cfa_offset});
+    all.push_back({.code = function.code,
+                   .first_offset = row.cfa_expression ? 0 : row.cfa_offset,
+                   .exception_table = exception_table(common, function, frames)});
   });
   return all.span();
 }

@@ -87,7 +87,8 @@ class CallFrames {
 
   struct Described {
     AddressRange code;
-    std::int64_t first_offset = 0;  // Of the CFA from its register, at the first instruction.
+    std::int64_t first_offset = 0;      // Of the CFA from its register, at the first instruction.
+    std::uint64_t exception_table = 0;  // The address of its LSDA, or 0.
   };
 
   // The code of each entry, in the section's order.

@@ -16,6 +16,7 @@ struct CommonEntry {
   std::int64_t data_alignment = 0;
   std::uint64_t return_address = 0;
   PointerEncoding address_encoding = 0;
+  std::optional<PointerEncoding> table_encoding;  // Of the address of an exception table.
   bool has_augmentation_data = false;
   bool is_signal_frame = false;
   Cursor instructions;
@@ -25,6 +26,7 @@ struct FunctionEntry {
   std::uint64_t offset = 0;
   AddressRange code;
   Cursor instructions;
+  Cursor augmentation;
 };
 
 // Fails `cursor`, which must count from the start of `section`, on an unknown encoding.

@@ -28,18 +28,6 @@ std::string text_of_source(std::string_view path) {
   return file && file->size() <= largest_source ? std::string(as_text(*file)) : std::string();
 }
 
-// GCC gives such a copy a symbol like "f.isra.0". clang 14 leaves no sign, so any static function
-// that it optimised may be one; only when it optimises does it describe a function's calls.
-bool may_be_reshaped(const dwarf::Entry& function, std::string_view symbol) {
-  using dwarf::Attribute;
-  if (symbol.find('.') != std::string_view::npos) return true;
-  if (find_inherited(function, Attribute::external).value) return false;
-  const dwarf::Entry root = dwarf::Entry::root_of(function.unit());
-  return find_inherited(root, Attribute::producer).string().find("clang") !=
-             std::string_view::npos &&
-         (function.find(Attribute::call_all_calls) || function.find(Attribute::gnu_all_call_sites));
-}
-
 std::string string_at(std::uint64_t address, Memory& memory) {
   std::string text;
   for (std::array<std::uint8_t, 64> block{}; text.size() < longest_format;) {
@@ -53,6 +41,18 @@ std::string string_at(std::uint64_t address, Memory& memory) {
 }
 
 }  // namespace
+
+// GCC gives such a copy a symbol like "f.isra.0". clang 14 leaves no sign, so any static function
+// that it optimised may be one; only when it optimises does it describe a function's calls.
+bool may_be_reshaped(const dwarf::Entry& function, std::string_view symbol) {
+  using dwarf::Attribute;
+  if (symbol.find('.') != std::string_view::npos) return true;
+  if (find_inherited(function, Attribute::external).value) return false;
+  const dwarf::Entry root = dwarf::Entry::root_of(function.unit());
+  return find_inherited(root, Attribute::producer).string().find("clang") !=
+             std::string_view::npos &&
+         (function.find(Attribute::call_all_calls) || function.find(Attribute::gnu_all_call_sites));
+}
 
 bool is_system_source(std::string_view path) {
   // clang names its headers by way of /usr/bin/../lib/gcc/x86_64-linux-gnu/12/../../../../include.
@@ -74,7 +74,8 @@ trace::Location FunctionCatalog::location(std::string_view file, std::uint32_t l
   auto known = sources_.find(file);
   if (known == sources_.end()) {
     known = sources_.emplace(file, static_cast<trace::SourceId>(catalog_.sources.size())).first;
-    catalog_.sources.push_back({.path = std::string(file), .text = text_of_source(file)});
+    catalog_.sources.push_back(
+        {.path = std::string(file), .text = catalog_.has_steps ? text_of_source(file) : ""});
   }
   return {.source = known->second, .line = line};
 }
@@ -131,12 +132,13 @@ const Callee& FunctionCatalog::add_by_entry(trace::Function function, const dwar
                                       .is_reshaped = may_be_reshaped(entry, symbol)});
 }
 
-const Callee& FunctionCatalog::add(const LoadedModule& module, trace::Function function) {
+const Callee& FunctionCatalog::add(const LoadedModule& module, trace::Function function,
+                                   const std::optional<dwarf::Entry>& typed_by) {
   function.module = module.code.name;
   const auto calls = module.symbolizer->calls_at(function.address - module.bias);
-  if (calls.empty()) return add_by_entry(std::move(function), {});
+  if (calls.empty()) return add_by_entry(std::move(function), typed_by.value_or(dwarf::Entry()));
   const dwarf::Call call = calls.back();
-  const dwarf::Entry entry = call.entry();
+  const dwarf::Entry entry = typed_by.value_or(call.entry());
   const dwarf::Value declared =
       entry ? find_inherited(entry, dwarf::Attribute::decl_line).value : dwarf::Value();
   // A declaration that comes later is in another file.

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <deque>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -33,6 +34,9 @@ bool is_system_source(std::string_view path);
 // Whether a library came with the system. Its DWARF is large and compressed, and is not the user's.
 bool is_system_library(std::string_view path);
 
+// Whether the optimiser may have changed how a function takes its parameters.
+bool may_be_reshaped(const dwarf::Entry& function, std::string_view symbol);
+
 // Callees last as long as it does.
 class FunctionCatalog {
  public:
@@ -41,8 +45,9 @@ class FunctionCatalog {
       : catalog_(catalog), modules_(modules), types_(catalog.types) {}
 
   // A function of `module`, typed by its DWARF if it has any. The caller gives its name, run-time
-  // address and instructions.
-  const Callee& add(const process::LoadedModule& module, trace::Function function);
+  // address and instructions, and its entry if that has been found already.
+  const Callee& add(const process::LoadedModule& module, trace::Function function,
+                    const std::optional<dwarf::Entry>& typed_by = {});
 
   // What a call or jump in `caller` reaches when it goes to `target`, a run-time address: for a
   // stub or a slot of the GOT, the function that is imported.
@@ -55,7 +60,8 @@ class FunctionCatalog {
   // A function like printf, with the arguments that the format at its entry takes. Any other as is.
   const Callee* with_format(const Callee& callee, abi::RegisterFile& registers, Memory& memory);
 
-  // The file's text is copied when it is first named, unless it is the system's.
+  // In a trace with steps, the file's text is copied when it is first named, unless it is the
+  // system's.
   trace::Location location(std::string_view file, std::uint32_t line);
 
   flow::Lister& lister(const process::LoadedModule& module);

@@ -48,18 +48,6 @@ void add_symbols(Symbolizer& symbolizer, std::vector<CodePiece>& pieces, Wanted 
   });
 }
 
-// _start hands `main` to the C library as its first argument.
-std::uint64_t find_main(const object::ObjectFile& file) {
-  using namespace isa::x86;
-  std::uint64_t main = 0;
-  for (std::uint64_t address = file.entry;;) {
-    const auto instruction = decode(file.loaded_from(address), address, Mode::bits64);
-    if (!instruction || instruction->operation == Operation::call) return main;
-    if (instruction->operands[0].is(Register::rdi)) main = instruction->operands[1].value;
-    address = instruction->end();
-  }
-}
-
 // A function is entered with just its return address on the stack. Other code is a part of one.
 void add_unnamed(Symbolizer& symbolizer, std::vector<CodePiece>& pieces) {
   const object::ObjectFile& file = symbolizer.module().file;
@@ -104,6 +92,22 @@ void add_matches(const process::LoadedModule& module, Pattern& pattern,
 
 }  // namespace
 
+bool is_start_up_code(std::string_view symbol) {
+  return std::ranges::count(start_up_code, symbol) != 0;
+}
+
+// _start hands `main` to the C library as its first argument.
+std::uint64_t find_main(const object::ObjectFile& file) {
+  using namespace isa::x86;
+  std::uint64_t main = 0;
+  for (std::uint64_t address = file.entry;;) {
+    const auto instruction = decode(file.loaded_from(address), address, Mode::bits64);
+    if (!instruction || instruction->operation == Operation::call) return main;
+    if (instruction->operands[0].is(Register::rdi)) main = instruction->operands[1].value;
+    address = instruction->end();
+  }
+}
+
 std::vector<CodePiece> find_user_functions(const process::LoadedModule& module, bool is_program,
                                            std::vector<Pattern>& more) {
   Symbolizer& symbolizer = *module.symbolizer;
@@ -117,7 +121,7 @@ std::vector<CodePiece> find_user_functions(const process::LoadedModule& module, 
   }
   if (is_program && pieces.empty()) {
     add_symbols(symbolizer, pieces, [&](const Symbol& symbol) {
-      return std::ranges::count(start_up_code, symbol.name) == 0 && !is_compilers_own(symbol.name);
+      return !is_start_up_code(symbol.name) && !is_compilers_own(symbol.name);
     });
     add_unnamed(symbolizer, pieces);
   }

@@ -28,6 +28,12 @@ struct Pattern {
   bool has_matched = false;
 };
 
+// Whether the C runtime links this function into every program.
+bool is_start_up_code(std::string_view symbol);
+
+// The file address of a program's `main`, even without symbols; or 0.
+std::uint64_t find_main(const object::ObjectFile& file);
+
 // With those that any of `more` matches. `module` must have a symbolizer.
 std::vector<CodePiece> find_user_functions(const process::LoadedModule& module, bool is_program,
                                            std::vector<Pattern>& more);

@@ -1,0 +1,44 @@
+// As much of an x86-64 instruction as moving it to another address takes: its size, where control
+// goes, and the address that it mentions. This is several times as fast as decoding its operands.
+#pragma once
+
+#include <cstdint>
+
+#include "base/bytes.hpp"
+
+namespace cairn::isa::x86 {
+
+struct Outline {
+  enum class Kind : std::uint8_t {
+    invalid,
+    unmovable,  // Far transfers, transactions, and whatever uses the gs segment.
+    plain,
+    padding,
+    stop,  // ud2 and hlt.
+    return_to_caller,
+    call,
+    jump,
+    branch,
+    counted_branch,  // loop and jrcxz, which reach only 128 bytes.
+    indirect_call,
+    indirect_jump,
+  };
+
+  enum class Mention : std::uint8_t {
+    nothing,
+    memory,   // It reads or writes at `target`, perhaps with an index.
+    address,  // It puts `target` somewhere. A constant may only happen to be an address.
+  };
+
+  std::uint64_t target = 0;
+  std::uint8_t size = 1;
+  Kind kind = Kind::invalid;
+  Mention mention = Mention::nothing;
+  std::uint8_t relative_at = 0;  // The offset of a displacement from rip, or 0.
+  std::uint8_t condition = 0;    // A branch's, as its opcode has it.
+};
+
+// `code` is at `address`.
+Outline outline(Bytes code, std::uint64_t address);
+
+}  // namespace cairn::isa::x86
