@@ -7,9 +7,13 @@ Both get the same words and input, in a scratch copy of the program's folder. Th
 the output, the status, the ending, the count of instructions, every register, and the dumps of the
 text and data. Of a program that RARS refuses, only the status is compared, as Cairn words its own
 errors. A program on which RARS differs from itself, by the clock or by chance, is counted apart.
+RARS is slow, so its answers are cached.
 """
 
 import argparse
+import hashlib
+import pickle
+import re
 import shlex
 import shutil
 import subprocess
@@ -18,7 +22,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from support import CAIRN
+from support import CACHE, CAIRN
 
 REFUSED = 101
 DUMPS = [".text", ".data"]
@@ -26,6 +30,7 @@ WORDS = ["nc", "me", "sm", "ic", f"ae{REFUSED}", "se102", "200000",
          *(f"{kind}{number}" for kind in "xf" for number in range(32)), "fcsr",
          *(word for dump in DUMPS for word in ("dump", dump, "HexText", f"dump{dump}"))]
 INPUT = "".join(f"{number}\n" for number in [5, 3, 12, 7, 1, 9, 4, 2, 0] * 4).encode()
+BARE_SECTION = rb"\.section\s+\.(text|data)\s"
 SAME = "run, and the same"
 
 Outcome = dict[str, bytes | int]
@@ -37,22 +42,37 @@ def outcome_of(command: list[str], program: Path, scratch: Path) -> Outcome | No
     folder = shutil.copytree(program.parent, scratch)
     try:
         run = subprocess.run([*command, *WORDS, program.name], cwd=folder, input=INPUT,
-                             capture_output=True, timeout=20, check=False)
+                             capture_output=True, timeout=60, check=False)
     except subprocess.TimeoutExpired:
         return None
     if run.returncode == REFUSED:
         return {"status": REFUSED}
-    return {"status": run.returncode, "output": run.stdout, "messages": run.stderr,
+    # For a fault in an included file, RARS names the file that included it.
+    messages = re.sub(rb"Error in /.*? line", b"Error in FILE line", run.stderr)
+    messages = messages.replace(bytes(folder), b"FOLDER")
+    return {"status": run.returncode, "output": run.stdout, "messages": messages,
             **{dump.name: dump.read_bytes() for dump in folder.glob("dump.*")}}
 
 
+def cached_outcome_of(rars: list[str], program: Path, scratch: Path) -> Outcome | None:
+    question = pickle.dumps((rars, WORDS, INPUT, str(program.resolve()), program.read_bytes()))
+    answer = CACHE / "rars" / hashlib.sha256(question).hexdigest()
+    if not answer.exists():
+        answer.parent.mkdir(parents=True, exist_ok=True)
+        answer.write_bytes(pickle.dumps(outcome_of(rars, program, scratch)))
+    outcome: Outcome | None = pickle.loads(answer.read_bytes())
+    return outcome
+
+
 def compare(rars: list[str], program: Path, scratch: Path) -> str:
-    theirs = outcome_of(rars, program, scratch)
+    theirs = cached_outcome_of(rars, program, scratch)
     if theirs is None or "Exception in thread" in str(theirs.get("messages")):
         return "RARS hangs or crashes"
     ours = outcome_of([CAIRN, "rars"], program, scratch) or {}
     if ours == theirs:
         return "refused by both" if ours["status"] == REFUSED else SAME
+    if theirs["status"] == REFUSED and re.search(BARE_SECTION, program.read_bytes()):
+        return "refused by RARS, which has no `.section .text` or `.section .data`"
     if outcome_of(rars, program, scratch) != theirs:
         return "RARS differs from itself"
     print(program, "differs in:", *(key for key in theirs if ours.get(key) != theirs[key]),

@@ -62,8 +62,8 @@ void say(const RarsWords& words, std::string_view text) {
   }
 }
 
-void show_state(const Machine& machine, const RarsWords& words) {
-  say(words, rars_registers(machine, words));
+void show_state(const Machine& machine, std::uint64_t count, const RarsWords& words) {
+  say(words, rars_registers(machine, count, words));
   for (const WordRange range : words.ranges) {
     // In pieces of whole lines, as a range may be all of memory.
     constexpr std::uint64_t piece = 1 << 16;
@@ -83,7 +83,7 @@ class Calls : public RarsCalls {
 
   void breakpoint(Machine& machine) override {
     flush();
-    show_state(machine, *words_);
+    show_state(machine, machine.instructions() + 1, *words_);  // With the ebreak itself.
   }
 
  private:
@@ -168,7 +168,7 @@ int run_rars(const std::vector<std::string>& all) {
     const Ending ending = machine.run();
     if (ending_signal != 0) std::raise(ending_signal);
     say(words, rars_ending(machine, ending, words));
-    show_state(machine, words);
+    show_state(machine, machine.instructions(), words);
     status = ending.stop == Stop::fault  ? words.run_error_status & 255
              : ending.stop == Stop::exit ? ending.status
                                          : 0;

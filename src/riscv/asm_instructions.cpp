@@ -257,7 +257,7 @@ void Writer::single() {
   Instruction instruction = match_->instruction;
   pass_->calls_indirectly |= instruction.op == Op::jalr && instruction.rd != reg::zero;
   if (match_->letter == 'z' && !within(match_->expression.value, 0, 31)) {
-    pass_->wide_csr_numbers.emplace_back(pass_->output.address(), match_->expression.value);
+    pass_->wide_csr_numbers.emplace(pass_->output.address(), match_->expression.value);
   }
   if (match_->letter == 0 || match_->letter == 'z') return put(instruction);
   if (match_->letter != 'p' || !pass_->rules.gnu)

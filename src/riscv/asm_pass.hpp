@@ -86,7 +86,7 @@ struct Pass : UnitState {
   std::vector<Fixup> fixups;
   std::vector<Export> exports;
   std::vector<std::pair<Statement, Where>> statements;
-  std::vector<std::pair<std::uint64_t, std::int32_t>> wide_csr_numbers;
+  std::map<std::uint64_t, std::int32_t> wide_csr_numbers;
   std::uint64_t next_extern;
   std::uint32_t branches = 0;
   bool calls_indirectly = false;

@@ -5,11 +5,11 @@
 #include <cairn/frame.hpp>
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 #include "base/address.hpp"
@@ -90,7 +90,7 @@ struct Image {
 
   // RARS lets `csrwi`, `csrsi` and `csrci` take numbers that their 5 bits cannot hold, and uses
   // the whole number. These are such instructions' addresses, with their numbers.
-  std::vector<std::pair<std::uint64_t, std::int32_t>> wide_csr_numbers;
+  std::map<std::uint64_t, std::int32_t> wide_csr_numbers;
 
   // The first free address: where sbrk or brk starts.
   std::uint64_t heap_start = 0;

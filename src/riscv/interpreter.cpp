@@ -176,9 +176,12 @@ class Interpreter {
     }
     const bool is_immediate = op == csrrwi || op == csrrsi || op == csrrci;
     std::uint64_t value = is_immediate ? instruction.rs1 : core_.registers[instruction.rs1];
+    const auto wide = image_.wide_csr_numbers.find(core_.pc);
+    if (is_immediate && wide != image_.wide_csr_numbers.end()) value = wide->second;
+    const bool has_operand = is_immediate ? value != 0 : instruction.rs1 != 0;
     if (op == csrrs || op == csrrsi) value = *old | value;
     if (op == csrrc || op == csrrci) value = *old & ~value;
-    const bool only_reads = instruction.rs1 == 0 && op != csrrw && op != csrrwi;
+    const bool only_reads = !has_operand && op != csrrw && op != csrrwi;
     if (!only_reads && !write_csr(core_, number, value)) {
       return Fault{FaultKind::illegal_instruction, 0,
                    concatenate("the CSR `", csr_name(number), "` is read-only")};
@@ -190,10 +193,10 @@ class Interpreter {
   bool enter_handler(std::uint64_t cause, std::uint64_t value) {
     TrapRegisters& traps = core_.traps;
     const std::uint64_t handler = traps.vector & UINT32_MAX & ~3ULL;
-    if ((traps.status & traps_enabled) == 0 || !code_.fetch(handler)) return false;
     traps.cause = as_register(cause, Xlen::rv32);
     traps.value = as_register(value, image_.xlen);
-    traps.pc = core_.pc;
+    traps.pc = core_.pc;  // RARS's dumps show these even when there is no handler.
+    if ((traps.status & traps_enabled) == 0 || !code_.fetch(handler)) return false;
     traps.status = traps_were_enabled;
     if (observer_ != nullptr) {
       observer_->explained(concatenate("Trap: the handler takes over, with ucause 0x", Hex{cause}));

@@ -277,9 +277,9 @@ std::string rars_ending(const Machine& machine, const Ending& ending, const Rars
   }
 }
 
-std::string rars_registers(const Machine& machine, const RarsWords& words) {
+std::string rars_registers(const Machine& machine, std::uint64_t count, const RarsWords& words) {
   std::string text;
-  if (words.count_instructions) text = concatenate('\n', machine.instructions(), '\n');
+  if (words.count_instructions) text = concatenate('\n', count, '\n');
   for (const std::string& name : words.registers) {
     const auto number = find_register(name);
     const bool is_float = number >= reg::first_float;

@@ -17,7 +17,7 @@ std::string rars_diagnostics(std::span<const Diagnostic> diagnostics);
 std::string rars_ending(const Machine& machine, const Ending& ending, const RarsWords& words);
 
 // The count and the registers that the words ask for.
-std::string rars_registers(const Machine& machine, const RarsWords& words);
+std::string rars_registers(const Machine& machine, std::uint64_t count, const RarsWords& words);
 std::string rars_memory(const Machine& machine, WordRange range, const RarsWords& words);
 
 struct DumpResult {
