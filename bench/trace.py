@@ -10,32 +10,12 @@ import tempfile
 from pathlib import Path
 
 from support import CAIRN, measure
+from support.stepped import PROGRAMS, STEPS, build, recording
 
 TARGET = 30
 TARGET_MS = 50
-STEPS = 200_000
 GDB_STEPS = 2_000
 EXAMPLES = Path(__file__).parent.parent / "examples"
-
-# Each spends its time in `work`, two or more frames deep, and ends soon after 10 x STEPS.
-PROGRAMS = {
-    "recursive": "int work(int n) { return n < 2 ? n : work(n - 1) + work(n - 2); }",
-    "loops": """int work(int n) {
-        int cells[400];
-        for (int i = 0; i < 400; i++) cells[i] = i * 7919 % 401;
-        for (int i = 0; i < 400; i++)
-          for (int j = 0; j + 1 < 400; j++)
-            if (cells[j] > cells[j + 1]) {
-              int t = cells[j]; cells[j] = cells[j + 1]; cells[j + 1] = t;
-            }
-        return cells[n];
-    }""",
-    "floating": """int work(int n) {
-        double sum = 0;
-        for (int i = 0; i < 200000; i++) sum += (i % 2 ? -4.0 : 4.0) / (2 * i + 1);
-        return sum;
-    }""",
-}
 
 GDB_LOOP = f"""
 import time
@@ -56,14 +36,8 @@ def gdb_rate(program: Path) -> float:
     return GDB_STEPS / float(re.findall(r"^seconds (\S+)", text, re.MULTILINE)[0])
 
 
-def recording(program: Path, steps: int) -> list[str]:
-    return [CAIRN, "trace", "--max-steps", str(steps), "-o", f"{program}.cairn", str(program)]
-
-
-def time_steps(folder: Path, name: str, work: str) -> None:
-    program = folder / name
-    subprocess.run(["cc", "-g", "-x", "c", "-", "-o", program], check=True, text=True,
-                   input=f"{work}\nint main(void) {{ return work(25) < 0; }}\n")
+def time_steps(program: Path) -> None:
+    name = program.name
     seconds = measure.race({name: recording(program, STEPS)})[name]
     size = Path(f"{program}.cairn").stat().st_size
     ours, theirs = STEPS / seconds, max(gdb_rate(program) for _ in range(2))
@@ -79,8 +53,8 @@ def time_steps(folder: Path, name: str, work: str) -> None:
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        for name, work in PROGRAMS.items():
-            time_steps(folder, name, work)
+        for name in PROGRAMS:
+            time_steps(build(folder, name))
         for compiler, source in ("cc", "fact.c"), ("c++", "factorial.cpp"):
             program = str(folder / Path(source).stem)
             subprocess.run([compiler, "-g", EXAMPLES / source, "-o", program], check=True)

@@ -154,11 +154,15 @@ class Sentence {
   }
 
   std::string value_in(const Operand& operand, const trace::RegisterValue& value) const {
-    if (!value.is_known || operand.size >= machine_->registers[operand.id].size) {
+    if (!value.is_known || machine_->registers[operand.id].is_floating) {
       return register_text(*machine_, operand.id, value);
     }
+    const std::uint64_t bits = value.words[0];
+    if (operand.size == 4 && machine_->address_size == 8) {
+      return std::to_string(static_cast<std::int32_t>(bits));
+    }
     const std::uint64_t mask = operand.size >= 8 ? ~0ULL : (1ULL << 8 * operand.size) - 1;
-    return trace::number_text(value.words[0] & mask, operand.size);
+    return trace::number_text(bits & mask, operand.size);
   }
 
   std::string value_at(std::uint64_t address, std::uint64_t size, const trace::Place& place) const {

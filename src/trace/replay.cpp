@@ -116,7 +116,9 @@ bool Replay::advance() {
     std::visit([this](const auto& fields) { take(fields); }, *event);
   }
   const Cause cause = reader_->ending().cause;
-  effects_.is_fatal = !pending_ && (cause == Cause::signal || cause == Cause::fault) &&
+  const bool ran_on =
+      std::ranges::count(effects_.messages, Remark::recording, &Effects::Message::remark) > 0;
+  effects_.is_fatal = !pending_ && !ran_on && (cause == Cause::signal || cause == Cause::fault) &&
                       effects_.assignments.empty() && effects_.stores.empty() &&
                       effects_.transfers.empty();
   return true;

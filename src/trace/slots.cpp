@@ -446,12 +446,6 @@ std::string number_text(std::uint64_t bits, std::uint64_t size) {
   const std::uint64_t unused = size >= 8 || size < 4 ? 0 : 64 - 8 * size;
   const std::int64_t value = static_cast<std::int64_t>(bits << unused) >> unused;
   if (-small < value && value < small) return std::to_string(value);
-
-  // An int in the lower half of a register.
-  const auto half = static_cast<std::int32_t>(bits);
-  if (bits >> 32 == 0 && -small < half && half < 0) {
-    return hex_text(bits) + " (" + std::to_string(half) + ')';
-  }
   return hex_text(bits << unused >> unused);
 }
 
@@ -461,7 +455,13 @@ std::string register_text(const Machine& machine, RegisterId id, const RegisterV
   if (!value.is_known) return "unknown";
   if (id == machine.flags && machine.name.starts_with("x86")) return flags_text(bits);
   if (id == machine.stack_pointer || id == machine.flags) return hex_text(bits);
-  if (!described.is_floating) return number_text(bits, described.size);
+  if (!described.is_floating) {
+    // What fits in 32 bits may be an int or an address, so it is given both ways.
+    const std::string text = number_text(bits, described.size);
+    const bool is_address = id == machine.frame_pointer || id == machine.return_address;
+    if (!text.starts_with("0x") || bits >> 32 != 0 || is_address) return text;
+    return text + " (" + std::to_string(static_cast<std::int32_t>(bits)) + ')';
+  }
   constexpr std::uint32_t x87_size = 10;
   if (described.size == x87_size) return floating_text(load<long double>(value.words.data()));
   return floating_register_text(bits);

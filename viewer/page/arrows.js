@@ -1,19 +1,8 @@
 // Pointers as arrows, in the margin to the right of the slots. Each runs in the innermost lane that
 // is free, and short ones choose first, so arrows nest and seldom cross.
+import { make } from "./sketch.js";
 
 /** @typedef {{ from: number, to: number, kind: string }} Arrow Heights, in pixels. */
-
-/**
- * @param {string} tag
- * @param {Record<string, string | number>} attributes
- * @param {...Element} children
- */
-function shape(tag, attributes, ...children) {
-  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
-  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, String(value));
-  element.append(...children);
-  return element;
-}
 
 /**
  * @param {Arrow[]} arrows
@@ -27,7 +16,7 @@ export function drawArrows(arrows, left, width) {
 
   /** @type {{ top: number, bottom: number, lane: number }[]} */
   const drawn = [];
-  const shapes = [...arrows]
+  return [...arrows]
     .sort((a, b) => length(a) - length(b))
     .map(({ from, to, kind }) => {
       const [top, bottom] = [Math.min(from, to), Math.max(from, to)];
@@ -39,13 +28,12 @@ export function drawArrows(arrows, left, width) {
       const x = left + head + 4 + (lane * (width - head - 6)) / laneCount;
       const bend = Math.sign(to - from) * Math.min(4, (bottom - top) / 2);
       const line = `M${left} ${from}H${x - 4}q4 0 4 ${bend}V${to - bend}q0 ${bend} -4 ${bend}H${left + head}`;
-      return shape(
+      return make(
         "g",
-        { class: kind },
-        shape("path", { class: "line", d: line }),
-        shape("circle", { cx: left, cy: from, r: 1.8 }),
-        shape("path", { d: `M${left + 1} ${to}l${head - 1} -3v6z` }),
+        kind,
+        make("path", { class: "line", d: line }),
+        make("circle", { cx: `${left}`, cy: `${from}`, r: "1.8" }),
+        make("path", { d: `M${left + 1} ${to}l${head - 1} -3v6z` }),
       );
     });
-  return shape("svg", { id: "arrows", "aria-hidden": "true" }, ...shapes);
 }

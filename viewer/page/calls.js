@@ -1,5 +1,6 @@
 // Every call as a tree, which a search narrows. A result shows once its call has returned.
-import { classes, counted, find, make } from "./dom.js";
+import { counted, find } from "./dom.js";
+import { classes, make } from "./sketch.js";
 import { countPassing } from "./history.js";
 import { List } from "./list.js";
 import { globalFrame } from "./recording.js";

@@ -1,8 +1,10 @@
 // Source beside assembly. A line and its instructions share a colour and a number, and pointing at
 // either marks both.
-import { classes, find, make } from "./dom.js";
+import { find } from "./dom.js";
+import { classes, make } from "./sketch.js";
 import { List } from "./list.js";
 
+/** @typedef {import("./sketch.js").Sketch} Sketch */
 /** @typedef {import("./recording.js").Recording} Recording */
 /** @typedef {{ source: number, line: number }} Line */
 
@@ -128,7 +130,7 @@ export class CodePanels {
     this.#pointed = coded && this.#lineAt(index);
     if (coded) this.#assembly.reveal(this.#rowOf[coded.instruction]);
     this.#assembly.draw();
-    this.#source.mark("linked", (it) => isSamePlace(this.#lineAt(it), this.#pointed));
+    this.#source.draw();
   }
 
   /** @param {number} index */
@@ -137,14 +139,14 @@ export class CodePanels {
     this.#pointed = instructions[this.#rows[index]];
     if (this.#pointed) this.#revealLine(this.#pointed);
     this.#source.draw();
-    this.#assembly.mark("linked", (it) => isSamePlace(instructions[this.#rows[it]], this.#pointed));
+    this.#assembly.draw();
   }
 
   /**
    * @param {Line} place
    * @param {boolean} ran
    * @param {boolean} next
-   * @param {...HTMLElement} cells
+   * @param {...Sketch} cells
    */
   #codeRow(place, ran, next, ...cells) {
     const hue = this.#coded[place.source]?.get(place.line)?.hue;
@@ -156,7 +158,7 @@ export class CodePanels {
       make("span", "number", place.line ? String(place.line) : ""),
       ...cells,
     );
-    if (hue) row.style.setProperty("--hue", String(hue));
+    if (hue) row.attributes.style = `--hue: ${hue}`;
     return row;
   }
 
@@ -179,8 +181,7 @@ export class CodePanels {
     if (id < 0) return make("div", "row title", `${routines[-1 - id].name}:`);
     const instruction = instructions[id];
     const isReturnSite = instructions[this.#rows[index - 1]]?.isCall;
-    const text = make("span", "text", instruction.text);
-    text.title = instruction.text;
+    const text = make("span", { class: "text", title: instruction.text }, instruction.text);
     return this.#codeRow(
       instruction,
       id === this.#ran,

@@ -1,17 +1,4 @@
-// Making elements. Text from a recording only ever becomes a text node, so it is never markup.
-
-/**
- * @template {keyof HTMLElementTagNameMap} Tag
- * @param {Tag} tag
- * @param {string} className
- * @param {...(Node | string)} children
- */
-export function make(tag, className, ...children) {
-  const element = document.createElement(tag);
-  if (className) element.className = className;
-  element.append(...children);
-  return element;
-}
+// Small helpers for the document, for numbers and for canvases.
 
 /**
  * @template {Element} T
@@ -22,41 +9,6 @@ export function find(id, type) {
   const element = document.getElementById(id);
   if (!(element instanceof type)) throw new Error(`the page has no ${id}`);
   return element;
-}
-
-/**
- * A value that leads somewhere.
- * @param {string} text
- * @param {string} key Tells it from the others when its panel is drawn again.
- * @param {() => void} act
- */
-export function valueButton(text, key, act, title = "Go to the step that wrote this") {
-  const button = make("button", "value", text);
-  button.dataset.key = key;
-  button.title = title;
-  button.onclick = act;
-  return button;
-}
-
-/**
- * Replaces a panel's contents, and keeps the keyboard's place in it.
- * @param {HTMLElement} panel
- * @param {Node} contents
- */
-export function refill(panel, contents) {
-  const focused = document.activeElement;
-  const key = focused instanceof HTMLElement && panel.contains(focused) && focused.dataset.key;
-  panel.replaceChildren(contents);
-  if (!key) return;
-  const same = panel.querySelector(`[data-key="${key}"]`);
-  (same instanceof HTMLElement ? same : panel).focus({ preventScroll: true });
-}
-
-/** @param {Record<string, unknown>} wanted */
-export function classes(wanted) {
-  return Object.keys(wanted)
-    .filter((name) => wanted[name])
-    .join(" ");
 }
 
 /** @param {number} address */
@@ -93,7 +45,7 @@ export function rem() {
  * @param {string} colour
  */
 export function resolveColour(colour) {
-  const probe = document.body.appendChild(make("i", ""));
+  const probe = document.body.appendChild(document.createElement("i"));
   probe.style.cssText = `display: none; color: ${colour}`;
   const resolved = getComputedStyle(probe).color;
   probe.remove();

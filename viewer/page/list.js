@@ -1,10 +1,12 @@
 // A list of any length, of which only the rows in view exist. It works as a listbox: the arrow keys
 // move a cursor, and Enter or a click chooses a row.
-import { clamp, make, rem } from "./dom.js";
+import { clamp, rem } from "./dom.js";
+import { make, render } from "./sketch.js";
 
+/** @typedef {import("./sketch.js").Sketch} Sketch */
 /**
  * @typedef {object} ListOwner
- * @property {(index: number) => HTMLElement} row
+ * @property {(index: number) => Sketch} row
  * @property {(index: number) => void} choose
  * @property {(index: number) => void} [point] Told -1 when nothing is pointed at.
  */
@@ -21,7 +23,8 @@ export class List {
   #height = 0;
   #top = 0;
 
-  #rows = make("div", "rows");
+  #rows = Object.assign(document.createElement("div"), { className: "rows" });
+  /** @type {[number, number] | null} */ #revealed = null;
   #element;
   #owner;
 
@@ -55,6 +58,7 @@ export class List {
     new ResizeObserver(() => {
       this.#rowHeight = 1.5 * rem();
       this.#height = element.clientHeight;
+      if (this.#revealed) this.reveal(...this.#revealed);
       this.draw();
     }).observe(element);
   }
@@ -95,6 +99,7 @@ export class List {
     const to = Math.max(index, both) + 1 + margin;
     const first = this.#top / this.#rowHeight;
     this.#cursor = index;
+    this.#revealed = [index, also];
     if (from < first || to > first + room) this.#top = ((from + to - room) / 2) * this.#rowHeight;
   }
 
@@ -106,28 +111,16 @@ export class List {
     const rows = [];
     for (let index = from; index < to; index++) {
       const row = this.#owner.row(index);
-      row.role = "option";
-      row.id = `${this.#element.id}-${index}`;
-      row.classList.toggle("cursor", index === this.#cursor);
+      row.attributes.role = "option";
+      row.attributes.id = `${this.#element.id}-${index}`;
+      if (index === this.#cursor) row.attributes.class += " cursor";
       rows.push(row);
     }
     this.#rows.style.padding = `${from * height}px 0 ${(this.count - to) * height}px`;
-    this.#rows.replaceChildren(...(this.count > 0 ? rows : [make("p", "empty", this.emptyText)]));
+    render(this.#rows, ...(this.count > 0 ? rows : [make("p", "empty", this.emptyText)]));
     this.#element.setAttribute("aria-activedescendant", `${this.#element.id}-${this.#cursor}`);
     queueMicrotask(() => {
       if (Math.abs(this.#element.scrollTop - this.#top) >= 1) this.#element.scrollTop = this.#top;
-    });
-  }
-
-  /**
-   * Turns a class on or off in the rows that are drawn, which stay the same elements.
-   * @param {string} name
-   * @param {(index: number) => boolean} isOn
-   */
-  mark(name, isOn) {
-    if (this.count === 0) return;
-    [...this.#rows.children].forEach((row, index) => {
-      row.classList.toggle(name, isOn(this.#drawnFrom + index));
     });
   }
 }

@@ -5,6 +5,7 @@ import { Player, noteBox } from "./player.js";
 import { chartOfCalls, chartOfSteps } from "./profile.js";
 import { Recording } from "./recording.js";
 import { unpack } from "./records.js";
+import { render } from "./sketch.js";
 
 /** @type {Record<string, () => void>} */
 const shortcuts = {};
@@ -86,7 +87,7 @@ async function openPage() {
     playSteps(recording);
   } else if (recording.shows === "calls") {
     if (recording.ending)
-      find("notes", HTMLElement).append(noteBox(recording.ending, !recording.endedWell));
+      render(find("notes", HTMLElement), noteBox(recording.ending, !recording.endedWell));
     showProfile(true);
     painted.push(chartOfCalls(recording));
   } else {

@@ -1,13 +1,15 @@
 // Plays a recording of steps: it owns the present step, and tells each panel about it.
 import { CallPanel } from "./calls.js";
 import { CodePanels } from "./code.js";
-import { clamp, counted, find, make } from "./dom.js";
+import { clamp, counted, find } from "./dom.js";
+import { make, render } from "./sketch.js";
 import { Route } from "./moves.js";
 import { RegisterPanel, showOutput } from "./registers.js";
 import { StackPanel } from "./stack.js";
 import { Timeline } from "./timeline.js";
 
 /** @typedef {import("./recording.js").Recording} Recording */
+/** @typedef {import("./moves.js").Move} Move */
 
 /** @type {Record<string, string>} */
 const keyNames = { ArrowLeft: "←", ArrowRight: "→", ArrowUp: "↑", ArrowDown: "↓" };
@@ -16,6 +18,12 @@ const keyNames = { ArrowLeft: "←", ArrowRight: "→", ArrowUp: "↑", ArrowDow
 function nameOfKey(key) {
   if (key.length > 1) return keyNames[key] ?? key;
   return key === key.toUpperCase() ? `Shift+${key}` : key.toUpperCase();
+}
+
+/** @param {Move} move */
+function keyRow({ keys, meaning }) {
+  const cells = keys.map((key) => make("td", "", make("kbd", "", nameOfKey(key))));
+  return make("tr", "", ...cells, make("td", "", meaning));
 }
 
 /**
@@ -30,12 +38,12 @@ export class Player {
   step = 0;
 
   /** @type {Record<string, () => void>} */ keys = {};
-  /** @type {{ button: HTMLElement, direction: number }[]} */ #buttons = [];
   #position = find("position", HTMLInputElement);
   #linkTimer = 0;
   #start;
   #recording;
   #route;
+  #moves;
   #code;
   #panels;
 
@@ -60,7 +68,9 @@ export class Player {
       this.timeline,
       new StackPanel(recording, go),
     ];
-    for (const move of route.moves()) this.#addMove(move);
+    this.#moves = route.moves();
+    for (const move of this.#moves) this.#addMove(move);
+    render(find("keys", HTMLElement), ...this.#moves.map(keyRow));
 
     find("last", HTMLElement).textContent = `of ${counted(recording.last)}`;
     this.#position.max = String(recording.last);
@@ -74,19 +84,26 @@ export class Player {
     followLink();
   }
 
-  /** @param {import("./moves.js").Move} move */
-  #addMove({ name, meaning, keys, from }) {
-    const buttons = [-1, 1].map((direction, index) => {
-      const button = make("button", "", direction < 0 ? "◀" : `${name} ▶`);
-      button.ariaLabel = `${name}: ${direction < 0 ? "back" : "forward"}`;
-      button.title = `${direction < 0 ? "Back" : "Forward"} ${meaning} (${nameOfKey(keys[index])})`;
-      button.onclick = this.keys[keys[index]] = () => this.go(from(this.step, direction));
-      this.#buttons.push({ button, direction });
-      return button;
+  /** @param {Move} move */
+  #addMove({ keys, from }) {
+    this.keys[keys[0]] = () => this.go(from(this.step, -1));
+    this.keys[keys[1]] = () => this.go(from(this.step, 1));
+  }
+
+  /** @param {Move} move */
+  #buttons({ name, meaning, keys }) {
+    const buttons = ["Back", "Forward"].map((way, index) => {
+      const attributes = {
+        title: `${way} ${meaning} (${nameOfKey(keys[index])})`,
+        "aria-label": `${name}: ${way.toLowerCase()}`,
+        "aria-disabled": String(this.step === index * this.#recording.last),
+      };
+      return {
+        ...make("button", attributes, index === 0 ? "◀" : `${name} ▶`),
+        act: this.keys[keys[index]],
+      };
     });
-    find("moves", HTMLElement).append(make("span", "move", ...buttons));
-    const cells = keys.map((key) => make("td", "", make("kbd", "", nameOfKey(key))));
-    find("keys", HTMLElement).append(make("tr", "", ...cells, make("td", "", meaning)));
+    return make("span", "move", ...buttons);
   }
 
   /** @param {number} wanted */
@@ -94,9 +111,7 @@ export class Player {
     const recording = this.#recording;
     const step = (this.step = clamp(Math.floor(wanted) || 0, 0, recording.last));
     this.#position.value = String(step);
-    for (const { button, direction } of this.#buttons) {
-      button.ariaDisabled = String(step === (direction < 0 ? 0 : recording.last));
-    }
+    render(find("moves", HTMLElement), ...this.#moves.map((move) => this.#buttons(move)));
     this.#tell(step);
     this.#code.show(recording.steps.instruction[step], this.#route.next[step]);
     showOutput(recording, step);
@@ -114,7 +129,7 @@ export class Player {
     const [, mnemonic, rest] = /^`([^`]*)`(.*)$/s.exec(sentence) ?? ["", "", sentence];
     const hint =
       step === this.#start ? " Press → to run one instruction, or ↓ to run one line." : "";
-    find("sentence", HTMLElement).replaceChildren(make("code", "", mnemonic), rest, hint);
+    render(find("sentence", HTMLElement), make("code", "", mnemonic), rest, hint);
 
     const notes = recording.notes
       .filter((note) => note.step === step)
@@ -124,6 +139,6 @@ export class Player {
     if (step === recording.last) {
       notes.push(noteBox(recording.ending || "The program ended normally.", !recording.endedWell));
     }
-    find("notes", HTMLElement).replaceChildren(...notes);
+    render(find("notes", HTMLElement), ...notes);
   }
 }

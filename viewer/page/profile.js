@@ -1,5 +1,6 @@
 // The flame chart with its search; and for a recording of calls, each function's totals.
-import { counted, find, make } from "./dom.js";
+import { counted, find } from "./dom.js";
+import { make } from "./sketch.js";
 import { FlameChart, amountText } from "./flame.js";
 import { List } from "./list.js";
 

@@ -1,5 +1,6 @@
 // The registers, each with its role and who must save it; and the program's output.
-import { classes, find, make, refill, valueButton } from "./dom.js";
+import { find } from "./dom.js";
+import { classes, make, render, valueButton } from "./sketch.js";
 import { unknownText } from "./recording.js";
 
 /** @typedef {import("./recording.js").Recording} Recording */
@@ -30,17 +31,17 @@ export class RegisterPanel {
       if (!isUsed && !this.#showsAll.checked) return [];
       const { text, since } = this.#recording.register(id, step);
       const isKnown = text !== unknownText;
-      const value = valueButton(text, `register-${id}`, () => this.#go(since));
+      const value = valueButton(text, () => this.#go(since));
       const state = classes({ changed: step > 0 && since === step && isKnown, unset: !isKnown });
       const facts = [saverNames[saver], role].map((fact) => make("td", "role", fact));
       return make("tr", state, make("th", "", name), make("td", "", value), ...facts);
     });
     const headings = ["", "Value", "Saved by", "Role"].map((text) => make("th", "", text));
-    refill(
+    render(
       this.#element,
       make("table", "", make("thead", "", make("tr", "", ...headings)), make("tbody", "", ...rows)),
     );
-    const changed = rows.find((row) => row.className === "changed");
+    const changed = rows.find((row) => row.attributes.class === "changed")?.element;
     queueMicrotask(() => {
       const panel = this.#element;
       if (!changed) return;
@@ -60,9 +61,9 @@ export function showOutput(recording, step) {
   const { isCut, old, fresh } = recording.output(step, mostBytes);
   const element = find("output", HTMLElement);
   const before = (isCut ? "[earlier output is at earlier steps]\n" : "") + old;
-  if (element.firstChild?.textContent === before && element.lastChild?.textContent === fresh)
-    return;
-  element.replaceChildren(before, make("mark", "", fresh));
+  const was = element.textContent;
+  render(element, before, make("mark", "", fresh));
+  if (was === before + fresh) return;
   queueMicrotask(() => {
     element.scrollTop = element.scrollHeight;
   });

@@ -1,14 +1,16 @@
 // The stack as frames of labelled slots, with high addresses at the top; then the objects that
 // they point to, and the globals.
 import { drawArrows } from "./arrows.js";
-import { classes, clamp, counted, find, hex, make, refill, valueButton } from "./dom.js";
+import { clamp, counted, find, hex } from "./dom.js";
+import { classes, make, render, valueButton } from "./sketch.js";
 import { Condition, globalFrame } from "./recording.js";
 
+/** @typedef {import("./sketch.js").Sketch} Sketch */
 /** @typedef {import("./recording.js").Recording} Recording */
 /** @typedef {import("./recording.js").Slot} Slot */
 
 const outermostFrames = 1;
-const innermostFrames = 7;
+const innermostFrames = 6;
 const framesPerClick = 25;
 const mostObjects = 24;
 const mostGlobals = 64;
@@ -36,8 +38,8 @@ export class StackPanel {
   #go;
 
   /** What is on the screen. */
-  /** @type {{ slot: Slot, frame: number, row: HTMLElement }[]} */ #shown = [];
-  /** @type {Map<number, HTMLElement>} */ #graves = new Map();
+  /** @type {{ slot: Slot, row: Sketch }[]} */ #shown = [];
+  /** @type {Map<number, Sketch>} */ #graves = new Map();
   /** @type {{ name: string, value: number }[]} */ #pointers = [];
 
   /**
@@ -71,18 +73,10 @@ export class StackPanel {
     const globals = this.#globals();
     const objects = this.#objects();
     const isNarrow = this.#shown.every(({ slot }) => slot.address < 2 ** 32);
-    const memory = make(
-      "div",
-      classes({ narrow: isNarrow }),
-      ...frames,
-      ...this.#deadFrames(),
-      ...objects,
-      ...globals,
-    );
-    memory.id = "memory";
-    refill(this.#element, memory);
+    const boxes = [...frames, ...this.#deadFrames(), ...objects, ...globals];
+    render(find("frames", HTMLElement), make("div", classes({ narrow: isNarrow }), ...boxes));
     if (follows) this.#scrollTo(frames[frames.length - 1]);
-    this.#addArrows(memory);
+    this.#addArrows();
   }
 
   #frames() {
@@ -99,7 +93,7 @@ export class StackPanel {
         boxes.push(this.#frame(frame, frame === active));
       } else if (level === outermostFrames + 1) {
         boxes.push(
-          this.#more(`${counted(hidden)} more frames`, "frames", () => {
+          this.#more(`${counted(hidden)} more frames`, () => {
             this.#extraFrames += framesPerClick;
           }),
         );
@@ -110,20 +104,18 @@ export class StackPanel {
 
   /**
    * @param {string} text
-   * @param {string} key
    * @param {() => void} widen
    */
-  #more(text, key, widen) {
+  #more(text, widen) {
     const button = valueButton(
       `… ${text} …`,
-      `more-${key}`,
       () => {
         widen();
         this.show(this.#step, false);
       },
       "Show more",
     );
-    button.className = "more";
+    button.attributes.class = "more";
     return button;
   }
 
@@ -138,7 +130,6 @@ export class StackPanel {
     slots.sort((a, b) => b.address - a.address);
     const call = valueButton(
       recording.callText(frame),
-      `frame-${frame}`,
       () => this.#go(begin[frame]),
       "Go to this call",
     );
@@ -154,7 +145,7 @@ export class StackPanel {
       make("small", "", state.filter(Boolean).join(" · ")),
     );
     const rows = slots.flatMap((slot, index) => {
-      const row = this.#slot(slot, frame, this.#position(slot, isActive ? slots : []));
+      const row = this.#slot(slot, this.#position(slot, isActive ? slots : []));
       return slot.zone && slot.zone !== slots[index - 1]?.zone
         ? [make("div", "zone", `↓ ${slot.zone}`), row]
         : row;
@@ -227,7 +218,7 @@ export class StackPanel {
    */
   #section(title, slots) {
     if (slots.length === 0) return [];
-    const rows = slots.map((slot) => this.#slot(slot, globalFrame, make("span", "")));
+    const rows = slots.map((slot) => this.#slot(slot, make("span", "")));
     return [make("h3", "", title), make("div", "frame", ...rows)];
   }
 
@@ -239,7 +230,6 @@ export class StackPanel {
       const end = recording.frames.end[frame];
       const call = valueButton(
         recording.callText(frame),
-        `dead-${frame}`,
         () => this.#go(end),
         "Go to the end of this call",
       );
@@ -256,10 +246,9 @@ export class StackPanel {
 
   /**
    * @param {Slot} slot
-   * @param {number} frame
-   * @param {HTMLElement} position
+   * @param {Sketch} position
    */
-  #slot(slot, frame, position) {
+  #slot(slot, position) {
     const step = this.#step;
     const recording = this.#recording;
     const unset = slot.condition === Condition.unset;
@@ -268,7 +257,7 @@ export class StackPanel {
       : slot.since === step;
     const value = unset
       ? make("span", "value", slot.value)
-      : valueButton(slot.value, `slot-${slot.id}`, () =>
+      : valueButton(slot.value, () =>
           this.#goToWrite(slot, slot.since, slot.links.length > 0 && !slot.value.startsWith("0x")),
         );
     const isBare = !slot.name && !slot.value;
@@ -284,12 +273,18 @@ export class StackPanel {
       classes({ slot: true, [kind]: true, unset, wrong, changed: step > 0 && isWritten }),
       make("span", "address", slot.where || hex(slot.address)),
       make("span", "", ...(slot.label === "saved register" ? title.reverse() : title)),
-      make("span", "", value, " ", make("span", "remark", slot.remark)),
+      make(
+        "span",
+        classes({ long: slot.value.length > 64 }),
+        value,
+        " ",
+        make("span", "remark", slot.remark),
+      ),
       position,
     );
-    row.title = `${slot.type && `${slot.type}, `}${counted(slot.size, "byte")}`;
-    if (this.#showsBytes.checked && slot.address) row.append(this.#bytes(slot));
-    this.#shown.push({ slot, frame, row });
+    row.attributes.title = `${slot.type && `${slot.type}, `}${counted(slot.size, "byte")}`;
+    if (this.#showsBytes.checked && slot.address) row.children.push(this.#bytes(slot));
+    this.#shown.push({ slot, row });
     return row;
   }
 
@@ -311,13 +306,11 @@ export class StackPanel {
     for (let offset = 0; offset < size; offset += bytesPerLine) {
       const line = { address: slot.address + offset, size: Math.min(bytesPerLine, size - offset) };
       const text = `${`+${offset}`.padStart(13)}  ${dump(bytes.subarray(offset, offset + line.size))}`;
-      lines.push(
-        valueButton(text, `bytes-${slot.id}-${offset}`, () => this.#goToWrite(line, this.#step)),
-      );
+      lines.push(valueButton(text, () => this.#goToWrite(line, this.#step)));
     }
     if (size < slot.size) {
       lines.push(
-        this.#more(`${counted(slot.size - size)} more bytes`, String(slot.id), () => {
+        this.#more(`${counted(slot.size - size)} more bytes`, () => {
           this.#extraLines.set(slot.id, (this.#extraLines.get(slot.id) ?? 0) + linesPerClick);
         }),
       );
@@ -326,32 +319,27 @@ export class StackPanel {
   }
 
   /**
-   * Keeps the active frame in view, and above all a slot that has just changed.
-   * @param {HTMLElement} active
+   * Keeps the active frame in view; and if there is room, a slot that has just changed.
+   * @param {Sketch} active
    */
   #scrollTo(active) {
     const panel = this.#element;
     const margin = 8;
-    const changed = this.#shown.findLast(
-      ({ row, frame }) => frame !== globalFrame && row.matches(".changed"),
-    );
+    const changed = this.#shown.findLast(({ row }) => row.attributes.class.includes("changed"));
     let top = panel.scrollTop;
-    for (const { offsetTop, offsetHeight } of [
-      ...this.#graves.values(),
-      active,
-      changed?.row ?? active,
-    ]) {
+    for (const { element } of [...this.#graves.values(), changed?.row ?? active, active]) {
+      const { offsetTop, offsetHeight } = element ?? panel;
       const lowest = offsetTop + offsetHeight + margin - panel.clientHeight;
       top = clamp(top, Math.min(lowest, offsetTop - margin), Math.max(lowest, offsetTop - margin));
     }
     panel.scrollTop = top;
   }
 
-  /** @param {HTMLElement} memory */
-  #addArrows(memory) {
+  #addArrows() {
     const mostArrows = 60;
-    const middle = (/** @type {HTMLElement} */ it) =>
-      it.offsetTop + Math.min(it.offsetHeight, 24) / 2;
+    const memory = find("memory", HTMLElement);
+    const middle = (/** @type {Sketch} */ { element = memory }) =>
+      element.offsetTop + Math.min(element.offsetHeight, 24) / 2;
     const arrows = this.#shown.flatMap(({ slot, row }) =>
       slot.links.flatMap((link) => {
         const target = link.isDead
@@ -369,6 +357,7 @@ export class StackPanel {
       }),
     );
     const margin = parseFloat(getComputedStyle(memory).paddingRight);
-    memory.append(drawArrows(arrows.slice(0, mostArrows), memory.clientWidth - margin, margin));
+    const left = memory.clientWidth - margin;
+    render(find("arrows", Element), ...drawArrows(arrows.slice(0, mostArrows), left, margin));
   }
 }
