@@ -1,7 +1,7 @@
 // Builds the programs in programs/ against the library, and runs them.
 //
 // bench/machines.sh runs the same tests for other machines. It puts their compilers on PATH, and
-// sets LIBRARY to the flags that link their build and RUN to the emulator.
+// sets LIBRARY, PRELOAD and SHOW to use their builds, and RUN to the emulator.
 #pragma once
 
 #include <gmock/gmock.h>

@@ -14,7 +14,7 @@ using ::testing::HasSubstr;
 using ::testing::Not;
 using ::testing::StartsWith;
 
-const std::string preload = "LD_PRELOAD=\"$CAIRN_BUILD/libcairn-preload.so\"";
+const std::string preload = "env \"${PRELOAD:-LD_PRELOAD=$CAIRN_BUILD/libcairn-preload.so}\"";
 
 long count_of(const std::string& text, const std::string& word) {
   long count = 0;

@@ -85,11 +85,15 @@ SHAPE realigned_with_alloca(void) {
 
 /* Keeps its CFA in a register that only the general walk follows. */
 void call_with_cfa_in_rbx(void (*function)(void));
+#ifndef __x86_64__
+void call_with_cfa_in_rbx(void (*function)(void)) { function(); }
+#else
 __asm__(
     ".pushsection .text; call_with_cfa_in_rbx: .cfi_startproc;"
     "push %rbx; .cfi_def_cfa_offset 16; .cfi_offset %rbx, -16;"
     "mov %rsp, %rbx; .cfi_def_cfa_register %rbx; sub $64, %rsp; call *%rdi; mov %rbx, %rsp;"
     "pop %rbx; .cfi_def_cfa %rsp, 8; ret; .cfi_endproc; .popsection");
+#endif
 
 SHAPE through_assembly(void) { call_with_cfa_in_rbx(wander); }
 
