@@ -36,4 +36,8 @@ own != "" && /^[ \t]*#[ \t]*include[ \t]*["<][^">]*\// {
   }
 }
 
+own in floor && floor[own] <= floor["runtime"] && /std::(ranges::|atomic_ref)/ {
+  complain("the library must build with libc++ 14, which lacks std::ranges and std::atomic_ref")
+}
+
 END { exit status }

@@ -38,14 +38,16 @@ const Abbreviations* Abbreviations::read(object::SectionData& section, std::uint
     }
   });
   if (!whole) return nullptr;
-  if (!std::ranges::is_sorted(workbench, {}, &Abbreviation::code)) {
-    std::ranges::sort(workbench, {}, &Abbreviation::code);
+  const auto by_code = [](const Abbreviation& a, const Abbreviation& b) { return a.code < b.code; };
+  if (!std::is_sorted(workbench.begin(), workbench.end(), by_code)) {
+    std::sort(workbench.begin(), workbench.end(), by_code);
   }
   return workbench.arena().make<Abbreviations>(workbench.copy());
 }
 
 const Abbreviation* Abbreviations::search(std::uint64_t code) const {
-  const auto found = std::ranges::lower_bound(by_code_, code, {}, &Abbreviation::code);
+  const auto found = std::partition_point(by_code_.begin(), by_code_.end(),
+                                          [&](const Abbreviation& it) { return it.code < code; });
   return found != by_code_.end() && found->code == code ? &*found : nullptr;
 }
 

@@ -20,7 +20,7 @@ std::optional<std::uint64_t> UnitIndex::find_listed(std::uint64_t address) {
 
 std::uint64_t UnitIndex::end_of_listed(std::uint64_t offset) const {
   // Linkers keep the sets in the order of their units. If one did not, this is only a worse guess.
-  const auto* next = std::ranges::upper_bound(offsets_, offset);
+  const auto* next = std::upper_bound(offsets_.begin(), offsets_.end(), offset);
   return next != offsets_.end() ? *next : units_->sections().info.size();
 }
 
@@ -72,10 +72,10 @@ RangeIndex UnitIndex::read_listed() {
 
 RangeIndex UnitIndex::read_unlisted() {
   const std::span<std::uint64_t> listed = offsets_.copy();
-  std::ranges::sort(listed);
+  std::sort(listed.begin(), listed.end());
   Vector<IndexedRange> ranges(offsets_.arena());
   units_->for_each_offset([&](std::uint64_t offset) {
-    if (std::ranges::binary_search(listed, offset)) return;
+    if (std::binary_search(listed.begin(), listed.end(), offset)) return;
     const Unit* unit = units_->as_stored(units_->sections(), offset);
     if (unit == nullptr) return;
     append_ranges(Entry::root_of(*unit), static_cast<std::uint32_t>(offsets_.size()), ranges);

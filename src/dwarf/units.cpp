@@ -109,7 +109,7 @@ const Unit* Units::containing(Sections& file, std::uint64_t offset) {
   File& state = state_of(file);
   while (state.next_start <= offset && find_next(file)) {
   }
-  const std::uint64_t* after = std::ranges::upper_bound(state.starts, offset);
+  const std::uint64_t* after = std::upper_bound(state.starts.begin(), state.starts.end(), offset);
   const Unit* unit = after != state.starts.begin() ? as_stored(file, *(after - 1)) : nullptr;
   if (unit != nullptr && unit->contains(offset)) return unit;
   report_damage(file.info, offset);

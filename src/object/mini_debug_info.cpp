@@ -14,7 +14,8 @@ namespace {
 template <typename Symbol>
 void add_exports(const ObjectFile& file, ObjectFile& mini, Arena& arena) {
   const std::span<Section> sections = arena.copy_array(mini.sections);
-  const auto table = std::ranges::find(sections, SHT_SYMTAB, &Section::type);
+  const auto table = std::find_if(sections.begin(), sections.end(),
+                                  [&](const Section& it) { return it.type == SHT_SYMTAB; });
   const Section* exports = file.section_of_type(SHT_DYNSYM);
   if (table == sections.end() || table->link >= sections.size()) return;
   if (exports == nullptr || exports->link >= file.sections.size()) return;
@@ -25,8 +26,9 @@ void add_exports(const ObjectFile& file, ObjectFile& mini, Arena& arena) {
   for (Cursor cursor(exports->stored); cursor.remaining() >= sizeof(Symbol);) {
     auto symbol = cursor.read<Symbol>();
     // The two files number their sections differently.
-    const auto holder = std::ranges::find_if(
-        sections, [&](const Section& it) { return it.addresses.contains(symbol.st_value); });
+    const auto holder = std::find_if(sections.begin(), sections.end(), [&](const Section& it) {
+      return it.addresses.contains(symbol.st_value);
+    });
     if (symbol.st_shndx == SHN_UNDEF || holder == sections.end()) continue;
     symbol.st_shndx = static_cast<std::uint16_t>(holder - sections.begin());
     symbol.st_name += static_cast<std::uint32_t>(own_names.stored.size());

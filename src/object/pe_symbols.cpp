@@ -95,8 +95,9 @@ void add_coff_symbols(const ObjectFile& file, Translation& translation) {
 TranslatedSymbols translate_pe_symbols(const ObjectFile& file, Arena& arena) {
   Translation translation(file, arena);
   for (const PeExport& each : pe_exports(file, arena)) {
-    const auto section = std::ranges::find_if(
-        file.sections, [&](const Section& it) { return it.addresses.contains(each.address); });
+    const auto section =
+        std::find_if(file.sections.begin(), file.sections.end(),
+                     [&](const Section& it) { return it.addresses.contains(each.address); });
     if (section == file.sections.end()) continue;
     translation.add(undecorated(each.name, false), section - file.sections.begin(), each.address,
                     true);

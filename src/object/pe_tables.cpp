@@ -88,10 +88,10 @@ std::span<PeExport> pe_exports(const ObjectFile& file, Arena& arena) {
   }
   // A forwarder's "address" is that of its text, inside the directory.
   const AddressRange directory = pe_directory(file, PeDirectory::exports);
-  const auto gone = std::ranges::remove_if(exports, [&](const PeExport& each) {
+  const auto gone = std::remove_if(exports.begin(), exports.end(), [&](const PeExport& each) {
     return each.address == file.image_base || directory.contains(each.address);
   });
-  return exports.span().first(exports.size() - gone.size());
+  return exports.span().first(gone - exports.begin());
 }
 
 std::span<PeImport> pe_imports(const ObjectFile& file, Arena& arena) {

@@ -82,7 +82,8 @@ void SectionData::expect_only(std::span<const AddressRange> parts, Arena& arena)
     const std::size_t last = block_at(std::min(part.end, size_));
     for (std::size_t block = block_at(part.begin); block <= last; ++block) wanted[block] = true;
   }
-  if (std::ranges::count(wanted, false) < static_cast<std::ptrdiff_t>(fewest_blocks)) return;
+  if (std::count(wanted.begin(), wanted.end(), false) < static_cast<std::ptrdiff_t>(fewest_blocks))
+    return;
   blocks_ = arena.array<Block>(wanted.size());
   for (std::size_t block = 1; block < blocks_.size(); ++block) {
     if (!wanted[block]) blocks_[block].spare = inflater_->spare(arena);
@@ -92,7 +93,7 @@ void SectionData::expect_only(std::span<const AddressRange> parts, Arena& arena)
 SectionData::Block* SectionData::first_missing(AddressRange wanted) const {
   if (blocks_.empty() || wanted.empty()) return nullptr;
   for (std::size_t block = block_at(wanted.begin); block <= block_at(wanted.end - 1); ++block) {
-    if (std::atomic_ref(blocks_[block].is_missing)) return &blocks_[block];
+    if (__atomic_load_n(&blocks_[block].is_missing, __ATOMIC_SEQ_CST)) return &blocks_[block];
   }
   return nullptr;
 }
@@ -105,7 +106,7 @@ bool SectionData::take_step(AddressRange wanted) {
   if (Block* block = first_missing(wanted)) {
     const std::uint64_t start = block->spare->produced();
     if (!block->spare->advance(start_of(block_at(start) + 1) - start)) return false;
-    std::atomic_ref(block->is_missing) = false;
+    __atomic_store_n(&block->is_missing, false, __ATOMIC_SEQ_CST);
     return true;
   }
   const std::uint64_t start = ready_;
@@ -116,7 +117,7 @@ bool SectionData::take_step(AddressRange wanted) {
       start + rest <= wanted.begin) {
     blocks_[index].spare->resume_from(*inflater_);
     if (!inflater_->pass(rest, scratch_)) return false;
-    std::atomic_ref(blocks_[index].is_missing) = true;
+    __atomic_store_n(&blocks_[index].is_missing, true, __ATOMIC_SEQ_CST);
   } else if (!inflater_->advance(std::min(rest, std::max(wanted.end - start, shortest_step)))) {
     return false;
   }

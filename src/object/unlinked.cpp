@@ -111,7 +111,8 @@ class Linker {
   }
 
   void place_symbols() {
-    const auto table = std::ranges::find(sections_, SHT_SYMTAB, &Section::type);
+    const auto table = std::find_if(sections_.begin(), sections_.end(),
+                                    [&](const Section& it) { return it.type == SHT_SYMTAB; });
     if (table == sections_.end()) return;
     const Section* large_indexes = file_->section_of_type(SHT_SYMTAB_SHNDX);
     Cursor indexes(large_indexes != nullptr ? large_indexes->stored : Bytes{});
@@ -128,8 +129,11 @@ class Linker {
   }
 
   std::optional<Error> relocate(Section& target, const Section& table) {
-    const auto* first = std::ranges::find(kinds, file_->machine, &Kind::machine);
-    const std::span own(first, std::ranges::count(kinds, file_->machine, &Kind::machine));
+    const auto* first = std::find_if(kinds.begin(), kinds.end(),
+                                     [&](const Kind& it) { return it.machine == file_->machine; });
+    const std::span own(first, std::count_if(kinds.begin(), kinds.end(), [&](const Kind& it) {
+                          return it.machine == file_->machine;
+                        }));
     if (own.empty()) {
       return Error{.cause = "is an object file of a machine whose relocations Cairn does not know",
                    .file = file_->path};
@@ -146,7 +150,9 @@ class Linker {
       const std::uint64_t offset = entries.sized(word);
       const std::uint64_t info = entries.sized(word);
       const std::uint64_t addend = has_addend ? entries.sized(word) : 0;
-      const auto kind = std::ranges::find(own, info & ((1ULL << type_bits) - 1), &Kind::type);
+      const auto kind = std::find_if(own.begin(), own.end(), [&](const Kind& it) {
+        return it.type == (info & ((1ULL << type_bits) - 1));
+      });
       const std::uint64_t symbol = info >> type_bits;
       if (kind == own.end() || symbol >= symbols_.size() || offset >= contents.size()) continue;
       fill(contents.subspan(offset), *kind, symbols_[symbol].st_value + addend, has_addend);

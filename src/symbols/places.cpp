@@ -91,21 +91,24 @@ std::uint64_t past_prologue(Symbolizer& symbolizer, std::uint64_t start) {
 
 Place place_in_function(Symbolizer& symbolizer, std::uint64_t start) {
   const std::uint64_t address = past_prologue(symbolizer, start);
-  const auto inlined = std::ranges::count(symbolizer.calls_at(address), true, &Call::inlined);
+  const std::span<const Call> calls = symbolizer.calls_at(address);
+  const auto inlined =
+      std::count_if(calls.begin(), calls.end(), [](const Call& it) { return it.inlined; });
   return {
       .address = address, .unentered_calls = static_cast<std::uint32_t>(inlined), .entry = start};
 }
 
 Place place_in_copy(Symbolizer& symbolizer, std::uint64_t address, const Entry& copy) {
   const std::span<const Call> calls = symbolizer.calls_at(address);
-  const auto found = std::ranges::find(calls, copy.offset(), &Call::offset);
+  const auto found = std::find_if(calls.begin(), calls.end(),
+                                  [&](const Call& it) { return it.offset == copy.offset(); });
   const auto inner = found != calls.end() ? found - calls.begin() : 0;
   return {.address = address, .unentered_calls = static_cast<std::uint32_t>(inner)};
 }
 
 std::span<Place> without_repeats(Vector<Place>& places) {
-  std::ranges::sort(places, {}, [](const Place& place) {
-    return std::pair(place.address, place.unentered_calls);
+  std::sort(places.begin(), places.end(), [](const Place& a, const Place& b) {
+    return std::pair(a.address, a.unentered_calls) < std::pair(b.address, b.unentered_calls);
   });
   const auto same = [](const Place& left, const Place& right) {
     return left.address == right.address;
@@ -214,7 +217,7 @@ Statements find_statements(Symbolizer& symbolizer, std::string_view file, std::u
       const Row& row = state.row;
       if (!row.is_statement || row.ends_sequence || row.line < std::max(line, 1U)) return;
       if (found.line != 0 && row.line > found.line) return;
-      if (!std::ranges::binary_search(numbers, row.file)) return;
+      if (!std::binary_search(numbers.begin(), numbers.end(), row.file)) return;
       if (std::exchange(found.line, row.line) != row.line) found.starts.clear();
       found.starts.push_back({row.address, symbolizer.debug_info().path_of(lines, row.file)});
     });
@@ -230,7 +233,8 @@ std::span<Place> find_function(Symbolizer& symbolizer, std::string_view name, Se
   Vector<Place> places(arena);
   find_in_symbols(symbolizer, name, pattern, places);
   // DWARF describes an ifunc's resolver under the function's own name.
-  const bool is_indirect = std::ranges::any_of(places, &Place::is_resolver);
+  const bool is_indirect =
+      std::any_of(places.begin(), places.end(), [](const Place& it) { return it.is_resolver; });
   if (search == Search::everything && !is_indirect) find_in_dwarf(symbolizer, pattern, places);
   return without_repeats(places);
 }
@@ -238,7 +242,8 @@ std::span<Place> find_function(Symbolizer& symbolizer, std::string_view name, Se
 LinePlaces find_line(Symbolizer& symbolizer, std::string_view file, std::uint32_t line,
                      Arena& arena) {
   const Statements statements = find_statements(symbolizer, file, line, arena);
-  std::ranges::sort(statements.starts, {}, &Statement::address);
+  std::sort(statements.starts.begin(), statements.starts.end(),
+            [](const Statement& a, const Statement& b) { return a.address < b.address; });
 
   Vector<Place> places(arena);
   IntegerMap<std::uint64_t> latest_piece(arena);  // Of each scope.
@@ -246,7 +251,7 @@ LinePlaces find_line(Symbolizer& symbolizer, std::string_view file, std::uint32_
     const std::optional<object::Symbol> symbol = symbolizer.symbol_table().covering(address);
     const bool opens_function = symbol && symbol->address == address;
     const std::span<const Call> calls = symbolizer.calls_at(address, dwarf::RowChoice::statement);
-    const auto on_line = std::ranges::find_if(calls, [&](const Call& call) {
+    const auto on_line = std::find_if(calls.begin(), calls.end(), [&](const Call& call) {
       return call.line == statements.line && path_ends_with(call.file, file);
     });
     const auto scope = on_line != calls.end() ? on_line : calls.begin();
@@ -279,12 +284,13 @@ std::span<AddressRange> find_line_ranges(Symbolizer& symbolizer, std::string_vie
     lines.for_each_row([&](const dwarf::LineProgram::State& state) {
       const Row& row = state.row;
       if (begin && *begin < row.address) ranges.push_back({*begin, row.address});
-      const bool is_wanted =
-          !row.ends_sequence && row.line == line && std::ranges::binary_search(numbers, row.file);
+      const bool is_wanted = !row.ends_sequence && row.line == line &&
+                             std::binary_search(numbers.begin(), numbers.end(), row.file);
       begin = is_wanted ? std::optional(row.address) : std::nullopt;
     });
   });
-  std::ranges::sort(ranges, {}, &AddressRange::begin);
+  std::sort(ranges.begin(), ranges.end(),
+            [](const AddressRange& a, const AddressRange& b) { return a.begin < b.begin; });
   std::size_t count = 0;
   for (const AddressRange range : ranges) {
     if (count > 0 && range.begin <= ranges[count - 1].end) {
