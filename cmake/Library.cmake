@@ -27,6 +27,14 @@ if(NOT BUILD_SHARED_LIBS)
     ${CMAKE_OBJCOPY} --wildcard --weaken-symbol=_ZSt* --weaken-symbol=_ZNSt* $<TARGET_FILE:cairn_core>)
 endif()
 
+# These run once for each file or each death, so their size matters more than their speed.
+set(cold object/module object/unlinked object/pe object/pe_tables object/pe_symbols
+  object/mini_debug_info symbols/signal_text symbols/raw_trace runtime/assertion runtime/report
+  runtime/crash_signals runtime/crash_terminate runtime/shelter)
+list(TRANSFORM cold REPLACE ".+" "${PROJECT_SOURCE_DIR}/src/\\0.cpp")
+set_property(SOURCE ${cold} DIRECTORY ${PROJECT_SOURCE_DIR}/src
+  APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release,RelWithDebInfo>:-Os>)
+
 # Binding a symbol on first use would run the dynamic loader inside a signal handler.
 set(shared_options LINKER:-z,now,--gc-sections,--as-needed,--exclude-libs,ALL)
 target_link_options(cairn_core PRIVATE ${shared_options})

@@ -88,10 +88,15 @@ void call(const struct sigaction& action, siginfo_t* signal, ucontext_t* context
 }
 
 // The signal is blocked now, and strikes as the handler returns. So a core file has the registers
-// of the crash, and no frame of Cairn's.
-void die_on_return(const siginfo_t& signal, ucontext_t& context) {
+// of the crash, and no frame of Cairn's. A fault that happens again gives it the address too.
+void die_on_return(const siginfo_t& signal, ucontext_t& context, bool will_recur) {
+  constexpr unsigned in_case_it_does_not = 50;
   std::signal(signal.si_signo, SIG_DFL);
-  raise_again(signal);
+  if (will_recur) {
+    raise_later(signal.si_signo, in_case_it_does_not);
+  } else {
+    raise_again(signal);
+  }
   sigdelset(&context.uc_sigmask, signal.si_signo);
 }
 
@@ -107,17 +112,22 @@ void on_fatal_signal(int number, siginfo_t* signal, void* context) {
   if (std::less()(frame, chain.frame)) {
     siginfo_t original{};
     original.si_signo = chain.signal;
-    return die_on_return(original, interrupted);
+    return die_on_return(original, interrupted, false);
   }
 
   const siginfo_t original = *signal;
   if (!take_expected_abort() || number != SIGABRT) report(Crash(original, context));
+  bool will_recur = is_memory_fault(original);
   if (is_function(earlier)) {
+    const CodeAddress place = frame_of_context(context).address;
     chain = {.frame = frame, .signal = number};
     call(earlier, signal, &interrupted);
     chain = {};
+    // It may have mended the fault, or stepped over it.
+    will_recur = will_recur && frame_of_context(context).address == place &&
+                 !is_readable(reinterpret_cast<std::uintptr_t>(original.si_addr));
   }
-  die_on_return(original, interrupted);
+  die_on_return(original, interrupted, will_recur);
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <sys/auxv.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstring>
 
@@ -23,6 +24,8 @@ using Kind = LoadedModule::Kind;
 using Segment = ElfW(Phdr);
 
 constinit SharedTable<LoadedModule, 8> modules;
+// The loader need not be asked again about what is never unloaded.
+constinit std::array<std::atomic<const LoadedModule*>, 512> recent_permanent{};
 constinit std::atomic<std::uint64_t> next_key = 0;
 
 std::uint64_t address_of(const void* pointer) { return reinterpret_cast<std::uintptr_t>(pointer); }
@@ -179,11 +182,18 @@ const Segment* LoadedModule::segment_at(std::uint64_t address) const {
 }
 
 const LoadedModule* module_at(std::uint64_t address) {
+  auto& recent = recent_permanent[address / (16 * page_size) % recent_permanent.size()];
+  const LoadedModule* module = recent.load(std::memory_order_acquire);
+  if (module != nullptr && module->range.contains(address)) return module;
   dl_find_object found;
   if (_dl_find_object(reinterpret_cast<void*>(address), &found) != 0) return nullptr;
-  const LoadedModule* known = modules.find(
-      address_of(found.dlfo_map_start), [&](const LoadedModule& it) { return is_same(it, found); });
-  return known != nullptr ? known : note(found);
+  module = modules.find(address_of(found.dlfo_map_start),
+                        [&](const LoadedModule& it) { return is_same(it, found); });
+  if (module == nullptr) module = note(found);
+  if (module != nullptr && module->kind != Kind::unloadable) {
+    recent.store(module, std::memory_order_release);
+  }
+  return module;
 }
 
 const object::Module* open_files(const LoadedModule& module, Arena& arena) {

@@ -71,7 +71,7 @@ void on_signal_in_shelter(int number, siginfo_t* signal, void* /*context*/) {
   const KeepErrno keep;
   while (is_in_this_process(holder) && (holder & has_finished) == 0) nap();
   if (!is_in_this_process(holder)) restore_handlers();
-  raise_again(*signal);
+  if (!is_memory_fault(*signal)) raise_again(*signal);
 }
 
 void set_up_and_run(Work work) {
@@ -101,20 +101,6 @@ void mask_fatal_signals(int how) {
   sigemptyset(&set);
   for (const int number : fatal_signals) sigaddset(&set, number);
   pthread_sigmask(how, &set, nullptr);
-}
-
-// Not alarm(), whose signal may go to any thread and whose timer may be the program's.
-int start_timer(unsigned milliseconds) {
-  sigevent event{};
-  event.sigev_notify = SIGEV_THREAD_ID;
-  event.sigev_signo = SIGABRT;
-  event._sigev_un._tid = gettid();
-  int timer = -1;
-  syscall(SYS_timer_create, CLOCK_MONOTONIC, &event, &timer);
-  const itimerspec when{
-      .it_value = {.tv_sec = milliseconds / 1000, .tv_nsec = milliseconds % 1000 * 1'000'000 + 1}};
-  syscall(SYS_timer_settime, timer, 0, &when, nullptr);
-  return timer;
 }
 
 // Writing to a pipe that no one reads leaves a signal that would end the process in the wrong way.
@@ -148,7 +134,7 @@ void run_in_shelter(Work work) {
 
 bool attempt(unsigned milliseconds, Work work) {
   sigjmp_buf here;
-  const int timer = start_timer(milliseconds);
+  const int timer = raise_later(SIGABRT, milliseconds);
   volatile bool is_done = false;
   if (sigsetjmp(here, 1) == 0) {
     way_out = &here;
@@ -164,8 +150,27 @@ bool attempt(unsigned milliseconds, Work work) {
   return is_done;
 }
 
+// Not alarm(), whose signal may go to any thread and whose timer may be the program's.
+int raise_later(int signal, unsigned milliseconds) {
+  sigevent event{};
+  event.sigev_notify = SIGEV_THREAD_ID;
+  event.sigev_signo = signal;
+  event._sigev_un._tid = gettid();
+  int timer = -1;
+  syscall(SYS_timer_create, CLOCK_MONOTONIC, &event, &timer);
+  const itimerspec when{
+      .it_value = {.tv_sec = milliseconds / 1000, .tv_nsec = milliseconds % 1000 * 1'000'000 + 1}};
+  syscall(SYS_timer_settime, timer, 0, &when, nullptr);
+  return timer;
+}
+
+bool is_memory_fault(const siginfo_t& signal) {
+  return signal.si_code > 0 && (signal.si_signo == SIGSEGV || signal.si_signo == SIGBUS);
+}
+
 void raise_again(const siginfo_t& signal) {
-  if (syscall(SYS_rt_tgsigqueueinfo, getpid(), gettid(), signal.si_signo, &signal) != 0) {
+  if (is_memory_fault(signal) ||
+      syscall(SYS_rt_tgsigqueueinfo, getpid(), gettid(), signal.si_signo, &signal) != 0) {
     raise(signal.si_signo);
   }
 }

@@ -30,7 +30,14 @@ void run_in_shelter(Work work);
 // Inside the shelter: runs `work`, and returns whether it finished. If not, no destructor has run.
 bool attempt(unsigned milliseconds, Work work);
 
-// Sends `signal` to the calling thread as it first came, so that a core file shows the real fault.
+// Whether returning from the handler runs the instruction that faulted again.
+bool is_memory_fault(const siginfo_t& signal);
+
+// Sends `signal` to the calling thread as it first came. A memory fault goes as a plain signal,
+// because qemu-user would take it for a fault of its own.
 void raise_again(const siginfo_t& signal);
+
+// Sends a signal to the calling thread after a while. Returns the kernel's timer.
+int raise_later(int signal, unsigned milliseconds);
 
 }  // namespace cairn::runtime

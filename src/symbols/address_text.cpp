@@ -8,7 +8,7 @@
 namespace cairn::symbols {
 namespace {
 
-constexpr bool is_blank(char character) { return character >= '\0' && character <= ' '; }
+constexpr bool is_blank(char character) { return static_cast<unsigned char>(character) <= ' '; }
 
 std::string_view trimmed(std::string_view text) {
   while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);

@@ -25,7 +25,9 @@ class Guesser {
       : machine_(&machine), space_(&space), frame_(&frame), address_(frame.address.value()) {}
 
   Rule for_caller() const {
-    if (call_before(address_)) return if_believable(machine_->by_frame_pointer);
+    if (call_before(address_)) {
+      return by_reading_code({}).value_or(if_believable(machine_->by_frame_pointer));
+    }
     // makecontext and fiber libraries plant the start of a function as the first return address.
     if (space_->rule_at(address_).search != dwarf::RowSearch::found) return {};
     Rule outermost = as_rule(machine_->at_entry);
@@ -42,6 +44,9 @@ class Guesser {
         return as_rule(pattern.rule);
       }
     }
+    if (const auto call = call_by(machine_->at_entry); call && call->target) {
+      if (const std::optional<Rule> rule = by_reading_code(call->target)) return *rule;
+    }
     if (!is_in_leaf()) return if_believable(machine_->by_frame_pointer);
     // A return address in a register says nothing of where the stack pointer has gone since.
     Rule rule = as_rule(machine_->at_entry);
@@ -51,6 +56,12 @@ class Guesser {
   }
 
  private:
+  std::optional<Rule> by_reading_code(std::optional<std::uint64_t> entered) const {
+    if (machine_->read_code == nullptr) return {};
+    const std::optional<FixedRule> rule = machine_->read_code(*space_, address_, entered);
+    return rule && call_by(*rule) ? std::optional(as_rule(*rule)) : std::nullopt;
+  }
+
   // A leaf may make no frame, and then the frame pointer is still its caller's. The sign is that
   // the newest return address belongs to a call of the code just before this address.
   bool is_in_leaf() const {
@@ -98,8 +109,10 @@ class Guesser {
     rule.row.return_address_is_signed = machine_->signs_return_addresses;
     rule.is_rough = machine_->frame_record_floats && fixed.base == machine_->frame_pointer;
     // A function with a body may have saved the other registers anywhere.
-    if (fixed.base == machine_->frame_pointer) rule.row.registers.fill({.kind = Kind::undefined});
-    const auto saved_at = [](std::int8_t offset) -> dwarf::RegisterRule {
+    const bool has_body = fixed.base == machine_->frame_pointer ||
+                          (machine_->read_code != nullptr && fixed.cfa_offset > 0);
+    if (has_body) rule.row.registers.fill({.kind = Kind::undefined});
+    const auto saved_at = [](std::int32_t offset) -> dwarf::RegisterRule {
       if (offset == FixedRule::not_saved) return {.kind = Kind::same_value};
       return {.kind = Kind::at_offset, .operand = offset};
     };

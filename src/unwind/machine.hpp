@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "base/bytes.hpp"
+#include "base/memory.hpp"
 #include "base/registers.hpp"
 
 namespace cairn::unwind {
@@ -14,15 +15,15 @@ namespace cairn::unwind {
 // How to leave a frame that has no rule of its own. The CFA (canonical frame address) is the
 // stack pointer as it was just before the call.
 struct FixedRule {
-  static constexpr std::int8_t not_saved = 1;
+  static constexpr std::int32_t not_saved = 1;
 
   // CFA = the register `base` + `cfa_offset`.
   std::uint8_t base;
-  std::int8_t cfa_offset;
+  std::int32_t cfa_offset;
 
   // Each is saved at CFA + this offset, or is `not_saved` and still in its register.
-  std::int8_t return_address;
-  std::int8_t frame_pointer;
+  std::int32_t return_address;
+  std::int32_t frame_pointer;
 };
 
 // Recognises where a frame is by the code around it.
@@ -64,6 +65,12 @@ struct Machine {
   // The call that would return to `address`, given the `longest_call` bytes of code before it.
   static constexpr std::size_t longest_call = 8;
   std::optional<CallInstruction> (*call_before)(std::uint64_t address, Bytes code);
+
+  // How to leave the frame at `address`, going by its function's instructions; null where that is
+  // not needed. An interrupted function may have been `entered` by the newest call; others have
+  // not.
+  std::optional<FixedRule> (*read_code)(Memory& memory, std::uint64_t address,
+                                        std::optional<std::uint64_t> entered) = nullptr;
 
   // Where each register is, by DWARF number, counted in words: in the `user_regs_struct` of
   // ptrace and of core files.

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "unwind/machine.hpp"
+#include "unwind/riscv64_code.hpp"
 
 namespace cairn::unwind {
 namespace {
@@ -95,6 +96,7 @@ constinit const Machine riscv64 = {
     .signal_return = signal_return,
     .signal_registers = 128 + 176,  // siginfo_t, and the head of ucontext_t.
     .call_before = call_before,
+    .read_code = read_riscv64_code,
     .kernel_layout = kernel_layout,
     .kernel_pc = 0,
 };

@@ -14,7 +14,7 @@ enum : std::uint8_t { rax, rdx, rcx, rbx, rsi, rdi, rbp, rsp, r8, r9, r10, r11, 
 
 constexpr FixedRule after_pushes(int count) {
   return {.base = rsp,
-          .cfa_offset = static_cast<std::int8_t>(8 + 8 * count),
+          .cfa_offset = 8 + 8 * count,
           .return_address = -8,
           .frame_pointer = FixedRule::not_saved};
 }

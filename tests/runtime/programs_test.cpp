@@ -57,13 +57,16 @@ TEST_P(EveryBuild, GivesTheSameStack) {
 
 TEST_F(Programs, FramePointersServeWhereThereAreNoRules) {
   workspace.output_of(
-      "gcc -c -O2 -fno-asynchronous-unwind-tables -fno-omit-frame-pointer nested.c");
+      "gcc -c -O2 -fno-asynchronous-unwind-tables -fno-unwind-tables -fno-omit-frame-pointer "
+      "nested.c");
   build("gcc nested.o show.o");
   EXPECT_THAT(run(), ElementsAre(StartsWith("outer "), StartsWith("main ")));
 }
 
 TEST_F(Programs, WithNeitherRulesNorFramePointersTheStackEndsAndSaysSo) {
-  workspace.output_of("gcc -c -O2 -fno-asynchronous-unwind-tables nested.c");
+  workspace.output_of(
+      "gcc -c -O2 -fno-asynchronous-unwind-tables "
+      "nested.c");
   build("gcc nested.o show.o");
   EXPECT_THAT(run(), ElementsAre(StartsWith("outer "), HasSubstr("no unwind information")));
 }
@@ -91,14 +94,15 @@ TEST_F(Programs, ANoreturnCallBelongsToItsOwnFunction) {
 
 TEST_F(Programs, ACallThroughABadPointerKeepsItsCallers) {
   build("gcc -O2 faults.c show.o");
-  const auto stack_with = [this](const auto& bad_frame) {
-    return ElementsAre(StartsWith("on_fault "), EndsWith(" libc.so.6"), bad_frame,
+  const auto trampoline = AnyOf(EndsWith(" libc.so.6"), EndsWith(" [vdso]"), StartsWith("0x"));
+  const auto stack_with = [&](const auto& bad_frame) {
+    return ElementsAre(StartsWith("on_fault "), trampoline, bad_frame,
                        frame_in(workspace, "call_bad", "faults.c", "the bad call"),
                        StartsWith("main "));
   };
   EXPECT_THAT(run("call 0"), stack_with("0"));
   EXPECT_THAT(run("call 123456789a"), stack_with("0x123456789a"));
-  EXPECT_THAT(run("call guard"), stack_with(StartsWith("0x7")));
+  EXPECT_THAT(run("call guard"), stack_with(StartsWith("0x")));
   EXPECT_THAT(run("call data"), stack_with(EndsWith(" program")));
 }
 

@@ -33,6 +33,7 @@ const std::vector<Death> deaths = {
     {"write_null", SIGSEGV, "null pointer, at address 0x8", {"store", "write_null", "main"}},
     {"call_null", SIGSEGV, "call or jump through a null pointer", {"call_null", "main"}},
     {"call_wild", SIGSEGV, "0x12345678, which is not code", {"call_wild", "main"}},
+    {"measure_null", SIGSEGV, "null pointer", {"measure_null", "main"}},
     {"write_constant", SIGSEGV, "a write to read-only memory", {"write_constant", "main"}},
     {"read_past_file", SIGBUS, "past the end of a mapped file", {"read_past_file", "main"}},
     {"trap", 0, "trap that the compiler put there", {"trap", "main"}},

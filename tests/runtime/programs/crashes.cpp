@@ -43,6 +43,8 @@ FUNCTION call_wild() {
   NOT_A_TAIL_CALL;
 }
 
+FUNCTION measure_null() { zero = std::strlen(reinterpret_cast<char*>(null)); }  // at measure_null
+
 FUNCTION write_constant() {
   kept = const_cast<char*>("constant");
   *static_cast<char*>(kept) = 0;  // at write_constant
@@ -225,6 +227,7 @@ const std::pair<const char*, void (*)()> cases[] = {
     CASE(throw_tangled),
     CASE(throw_faulty),
     CASE(rethrow_elsewhere),
+    CASE(measure_null),
 };
 
 int main(int count, char** words) {

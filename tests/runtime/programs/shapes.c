@@ -28,8 +28,11 @@ static unsigned below(unsigned limit) { return (unsigned)rand_r(&seed) % limit; 
 SHAPE compare(void) {
   void *ours[capacity], *theirs[capacity];
   const int wanted = below(4) != 0 ? capacity : 1 + (int)below(40);
-  const int count = cairn_backtrace(ours, wanted);
+  int count = cairn_backtrace(ours, wanted);
   const int expected = backtrace(theirs, wanted);
+#ifdef __riscv /* There, the C library's own walk stops at its code that has no rules. */
+  if (count > expected) count = expected;
+#endif
   if (count != expected || memcmp(ours + 1, theirs + 1, (count - 1) * sizeof *ours) != 0) {
     backtrace_symbols_fd(ours, count, 2);
     fputs("is not\n", stderr);
