@@ -1,19 +1,17 @@
 #!/usr/bin/env python3
-"""What Cairn and its peers say when a program dies at a bad moment, and how long they take.
-
-Debian has no cpptrace. conda-forge does: name its environment in CMAKE_PREFIX_PATH.
-"""
+"""What Cairn and its peers say when a program dies at a bad moment, and how long they take."""
 
 import os
 import re
 import resource
 import subprocess
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from signal import SIGABRT, SIGSEGV
 
 from support.corpora import output_of
-from support.library import BUILD, PROGRAMS, ROOT, compile_to, install
+from support.library import BUILD, PROGRAMS, ROOT, compile_to, cpptrace, install
 from support.measure import verdict
 
 SOURCE = PROGRAMS / "crashes.cpp"
@@ -46,11 +44,8 @@ def build_all(folder: Path) -> dict[str, Path]:
         "Boost.Stacktrace": [peers, "-DBOOST", "-lbacktrace"],
         "libbacktrace": [peers, "-lbacktrace"],
     }
-    for prefix in map(Path, os.environ.get("CMAKE_PREFIX_PATH", "").split(":")):
-        if (prefix / "include/cpptrace").exists():
-            ways["cpptrace"] = [peers, "-DCPPTRACE", f"-I{prefix}/include",
-                                prefix / "lib/libcpptrace.so",
-                                f"-Wl,-rpath,{prefix}/lib,--allow-shlib-undefined"]
+    if flags := cpptrace():
+        ways["cpptrace"] = [peers, *flags]
     return {name: compile_to(folder / name, crashes, *words) for name, words in ways.items()}
 
 
@@ -90,7 +85,8 @@ def main() -> int:
         print("| |", " | ".join(programs), "|\n" + "|---" * (len(programs) + 1) + "|")
         status = 0
         for title, case in CASES.items():
-            results = [judge(program, *case) for program in programs.values()]
+            with ThreadPoolExecutor(len(programs)) as pool:  # Those that hang wait together.
+                results = list(pool.map(lambda it: judge(it, *case), programs.values()))
             print("|", " | ".join([title, *results]), "|", flush=True)
             status |= results[0] != "right"
 

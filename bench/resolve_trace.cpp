@@ -1,17 +1,17 @@
 // Times a resolved trace of 40 frames. With no argument it lists the contenders. With one's name it
 // prints microseconds for the first trace and for a later one, and how many frames had a line.
-#include LIBBACKTRACE_HEADER
-
+#include <backtrace.h>
 #include <cairn/cairn.hpp>
 
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
+#include <ctime>
 #include <functional>
 #include <map>
 #include <string>
 
-#ifdef HAS_CPPTRACE
+#ifdef CPPTRACE
 #include <cpptrace/basic.hpp>
 #endif
 
@@ -37,7 +37,7 @@ long with_libbacktrace() {
 const std::map<std::string, std::function<long()>> contenders = {
     {"cairn", with_cairn},
     {"libbacktrace", with_libbacktrace},
-#ifdef HAS_CPPTRACE
+#ifdef CPPTRACE
     {"cpptrace",
      [] {
        return std::ranges::count_if(cpptrace::generate_trace().frames,
@@ -47,15 +47,16 @@ const std::map<std::string, std::function<long()>> contenders = {
 };
 
 [[gnu::noinline]] void measure(const std::function<long()>& resolve) {
-  double first = 0;
+  // The first is long enough to be interrupted, so it is timed by CPU.
+  const std::clock_t before = std::clock();
+  const long lines = resolve();
+  const double first = 1e6 * static_cast<double>(std::clock() - before) / CLOCKS_PER_SEC;
   double later = 1e9;
-  long lines = 0;
   for (int turn = 0; turn < 50; ++turn) {
     const auto start = std::chrono::steady_clock::now();
-    lines = resolve();
+    resolve();
     const std::chrono::duration<double, std::micro> spent =
         std::chrono::steady_clock::now() - start;
-    if (turn == 0) first = spent.count();
     later = std::min(later, spent.count());
   }
   std::printf("%.2f %.2f %ld\n", first, later, lines);

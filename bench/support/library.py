@@ -1,10 +1,12 @@
 """Builds small programs against the library, as a user would."""
 
 import os
+import shutil
 import subprocess
+import sys
 from pathlib import Path
 
-from support.corpora import output_of
+from support.corpora import cached, output_of
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("CAIRN_BUILD") or ROOT / "build/release")
@@ -23,6 +25,21 @@ def build_library(folder: Path, *options: str) -> Path:
     output_of("cmake", "-S", ROOT, "-B", folder, "-G", "Ninja", "-DCAIRN_COMMAND=OFF",
               "-DBUILD_TESTING=OFF", "-DCMAKE_CXX_COMPILER_LAUNCHER=ccache", *options)
     return folder
+
+
+def cpptrace() -> list[str]:
+    """The flags that link cpptrace. Debian lacks it, so it comes from conda-forge, or not at all."""
+    def fetch(folder: Path) -> None:
+        print("installing cpptrace", file=sys.stderr)
+        output_of("micromamba", "create", "-y", "-p", folder, "-c", "conda-forge", "cpptrace=1.0.4")
+
+    if not shutil.which("micromamba"):
+        print("cpptrace is left out, as installing it takes micromamba", file=sys.stderr)
+        return []
+    home = cached("peers/cpptrace", fetch)
+    # It brings a newer C++ runtime, which it finds at run time.
+    return ["-DCPPTRACE", f"-I{home}/include", f"{home}/lib/libcpptrace.so",
+            f"-Wl,-rpath,{home}/lib,--allow-shlib-undefined"]
 
 
 def compile_to(program: Path, *words: str | Path) -> Path:

@@ -20,7 +20,8 @@ std::pair<std::uint64_t, std::uint64_t> place_of(const Trace& trace, std::size_t
 }  // namespace
 
 void append_raw(Text& text, const Trace& trace, Arena& arena) {
-  Vector<const LoadedModule*> seen(arena);
+  // By file, as the loader may give each segment of a program as a module of its own.
+  Vector<std::uint64_t> seen(arena);
   Vector<symbols::RawModule> modules(arena);
   const std::span<symbols::RawFrame> frames = arena.array<symbols::RawFrame>(trace.size());
   for (std::size_t index = 0; index < frames.size(); ++index) {
@@ -28,9 +29,9 @@ void append_raw(Text& text, const Trace& trace, Arena& arena) {
     frames[index] = {symbols::RawFrame::no_module, origin.file_address(trace[index])};
     const LoadedModule* module = origin.module();
     if (module == nullptr) continue;
-    const std::size_t number = std::find(seen.begin(), seen.end(), module) - seen.begin();
+    const std::size_t number = std::find(seen.begin(), seen.end(), module->file_key) - seen.begin();
     if (number == seen.size()) {
-      seen.push_back(module);
+      seen.push_back(module->file_key);
       modules.push_back({.path = module->path, .build_id = module->build_id});
     }
     frames[index].module = static_cast<std::uint32_t>(number);

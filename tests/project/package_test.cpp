@@ -39,6 +39,22 @@ TEST_F(Consumer, FindsItByPkgConfig) {
   EXPECT_EQ(outcome.status, 0) << outcome.err;
 }
 
+// Runs the guide's `sh` blocks, and looks for its `text` blocks in what they print.
+TEST_F(Consumer, FollowsTheGuideToCrashReports) {
+  install();
+  const Outcome outcome = folder.run(R"(
+    guide=$CAIRN_SOURCE/docs/guides/crash-reports.md
+    blocks() { sed -n "/^\`\`\`$1\$/,/^\`\`\`\$/{/\`/!p}" "$guide"; }
+    mv prefix .local; cp "$CAIRN_SOURCE"/examples/crash-reports/* .; ulimit -c 0
+    ! blocks cmake | grep -vxFf CMakeLists.txt >&2 || exit 1
+    HOME=$PWD bash <(blocks sh) 2>&1 | tee said
+    blocks text | sed -E 's/[][]/./g; s/…|[0-9a-f]{4,}|line 7/.*/g' | while read -r pattern; do
+      grep -qx "$pattern" said || { echo "missing: $pattern" >&2; exit 1; }
+    done)");
+  EXPECT_EQ(outcome.status, 0) << outcome.err << outcome.out;
+  EXPECT_THAT(outcome.out, ContainsRegex("\nTrace [^\n]*\n#0 [^\n]*Account::deposit"));
+}
+
 TEST_F(Consumer, ThatOnlyCapturesLinksNoHook) {
   install();
   folder.write("plain.cpp", R"(#include <cairn/cairn.hpp>

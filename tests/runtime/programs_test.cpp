@@ -64,9 +64,7 @@ TEST_F(Programs, FramePointersServeWhereThereAreNoRules) {
 }
 
 TEST_F(Programs, WithNeitherRulesNorFramePointersTheStackEndsAndSaysSo) {
-  workspace.output_of(
-      "gcc -c -O2 -fno-asynchronous-unwind-tables "
-      "nested.c");
+  workspace.output_of("gcc -c -O2 -fno-asynchronous-unwind-tables nested.c");
   build("gcc nested.o show.o");
   EXPECT_THAT(run(), ElementsAre(StartsWith("outer "), HasSubstr("no unwind information")));
 }

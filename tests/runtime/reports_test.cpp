@@ -192,6 +192,30 @@ TEST_F(Reports, OfAStrippedProgramResolveElsewhere) {
   EXPECT_THAT(other.err, HasSubstr("no debug information has its build ID, " + id));
 }
 
+// Logs outlive releases, so this one is never made again. A new format adds a log of its own.
+TEST_F(Reports, OfTheFirstFormatAreStillWrittenAndRead) {
+  workspace.output_of(
+      "cp \"$CAIRN_SOURCE\"/tests/runtime/fixtures/version-1.* .\n"
+      "gcc -g -fdebug-prefix-map=$PWD=. -no-pie version-1.s -o whole "
+      "-Wl,--section-start=.fixture=0x500000,--build-id="
+      "0x0123456789abcdef0123456789abcdef01234567");
+  EXPECT_EQ(workspace.output_of("cairn symbolize --trace version-1.log --debug-dir ."),
+            "Trace 63149c41e8fbcf89, on line 11\n"
+            "#0   0x500026  fail at ./fixture.c:31\n"
+            "#1   0x50001c  descend at ./fixture.c:22\n"
+            "#2   0x500017  descend at ./fixture.c:21\n"
+            "     ... recursion: #2 occurs 19 times, through #20\n"
+            "#21  0x50000b  main at ./fixture.c:11\n\n"
+            "Trace 1fdfb4530759d361, on line 18\n"
+            "#0  0x000000  ??\n"
+            "#1  0x50002f  fail at ./fixture.c:32\n"
+            "The stack ends early.\n");
+  workspace.output_of("strip whole -o program");
+  EXPECT_THAT(start("", preload).err,
+              ContainsRegex("\ncairn-trace:1;[^,]*/program=0123456789[^,]*,[^,]*libc[^,]*;"
+                            "0@500026,0.50001c,.0.500017..19,0.50000b,1.*,0[+][0-9a-f]+;\n"));
+}
+
 TEST_F(Reports, ALogWithADamagedTraceStillGivesTheOthers) {
   const Outcome outcome =
       workspace.run("cairn symbolize --json --trace -",
@@ -225,7 +249,8 @@ TEST_F(Reports, PreloadingBringsNoCxxRuntimeAndFindsOneThatComesLater) {
   EXPECT_EQ(outcome.status, 128 + SIGABRT);
   EXPECT_THAT(outcome.err, ContainsRegex("^Uncaught exception of type char\n.*#0 [^#]*late.cpp:2"));
   const std::string view =
-      " sh -c 'ls /proc/self/fd; env | grep -v ^LD_PRE; grep Sig[BI] /proc/$$/status'";
+      " sh -c 'ls /proc/self/fd; env | grep -v -e ^LD_PRE -e ^_= | cksum; "
+      "grep Sig[BI] /proc/self/status'";
   EXPECT_EQ(workspace.output_of(preload + view), workspace.output_of(view));
 }
 
@@ -272,6 +297,15 @@ TEST_P(Assertions, ShowTheExpressionItsValuesTheNoteAndTheStack) {
   for (std::size_t index = 0; index < shown.size(); ++index) {
     EXPECT_THAT(start(std::to_string(index + 2)).err, ContainsRegex(shown[index]));
   }
+}
+
+TEST_P(Assertions, CostACompareAndABranchWhenTheyPass) {
+  workspace.write("pass.cpp", R"(#include <cairn/assert.hpp>
+    extern "C" void pass(long a, long b) { CAIRN_ASSERT(a <= b, "note"); })");
+  compile(std::string(GetParam()) + " -O2 -fcf-protection=none pass.cpp");
+  const std::vector<std::string> steps = lines_of(workspace.output_of(
+      "objdump -d -j .text --no-show-raw-insn pass.o | awk '/^ /{ print $2 } /ret/{ exit }'"));
+  EXPECT_THAT(steps, ElementsAre("cmp", "jg", "ret"));
 }
 
 TEST_F(Programs, TheCInterfaceIsC99AndNeedsNoCxxRuntime) {
