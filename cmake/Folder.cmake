@@ -5,7 +5,8 @@
 function(cairn_folder name)
   cmake_parse_arguments(PARSE_ARGV 1 folder LIBRARY "" USES)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp ${name}/*.S)
-  list(FILTER sources EXCLUDE REGEX "/src/runtime/hooks/")  # Library.cmake links them apart.
+  # These are linked apart.
+  list(FILTER sources EXCLUDE REGEX "/src/(runtime/hooks/[^/]*|cli/main.cpp)$")
   if(NOT sources)
     return()
   endif()

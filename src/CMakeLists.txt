@@ -48,18 +48,13 @@ include(${PROJECT_SOURCE_DIR}/cmake/Demanglers.cmake)
 # Without errno, a square root is an instruction, and the command need not load libm.
 set_source_files_properties(riscv/float_handlers.cpp PROPERTIES COMPILE_OPTIONS -fno-math-errno)
 
-file(GLOB command_sources CONFIGURE_DEPENDS cli/*.cpp)
-add_executable(cairn_command ${command_sources})
+cairn_folder(cli USES CLI11::CLI11 cairn_record cairn_report cairn_riscv cairn_toolchain)
+add_executable(cairn_command cli/main.cpp)
 set_target_properties(cairn_command PROPERTIES
   OUTPUT_NAME cairn RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
-set_source_files_properties(cli/command_line.cpp PROPERTIES COMPILE_DEFINITIONS
+set_source_files_properties(cli/command_line.cpp cli/help.cpp PROPERTIES COMPILE_DEFINITIONS
   "CAIRN_VERSION=\"${PROJECT_VERSION}\";CAIRN_DESCRIPTION=\"${PROJECT_DESCRIPTION}\"")
-target_link_libraries(cairn_command PRIVATE cairn_options CLI11::CLI11
-  cairn_record
-  cairn_report
-  cairn_riscv
-  cairn_toolchain
-)
+target_link_libraries(cairn_command PRIVATE cairn_cli)
 # The drop-ins, laid out as they are when installed.
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/cairn)
 foreach(name addr2line llvm-symbolizer)

@@ -22,13 +22,17 @@ class WrongCall : public std::runtime_error {
 };
 
 struct Option {
-  std::string names;       // "-o,--output"; without a dash, a positional argument.
-  std::string value = {};  // What the help calls the option's value. Empty for a flag.
-  std::string help;        // Empty to leave the option out of the help.
+  std::string names;  // "-o,--output"; without a dash, a positional argument.
+  std::string value =
+      {};            // What the help calls the value, or "a|b" for a choice. Empty for a flag.
+  std::string help;  // Empty to leave the option out of the help.
 
   // A flag with a string target takes an optional "=VALUE", and is "true" without one.
   std::variant<bool*, std::string*, std::optional<std::uint64_t>*, std::vector<std::string>*>
       target;
+
+  bool is_positional() const { return !names.starts_with('-'); }
+  bool repeats() const { return std::holds_alternative<std::vector<std::string>*>(target); }
 };
 
 struct Command {
@@ -45,8 +49,10 @@ struct Command {
 
   // In place of `options` and `run`, for a command that keeps another program's syntax.
   int (*run_with_words)(const std::vector<std::string>&) = nullptr;
+  std::string_view own_help = {};
 };
 
+Command generate_command();
 Command conventions_command();
 Command disasm_command();
 Command abi_command();
@@ -57,11 +63,14 @@ Command trace_command();
 Command symbolize_command(bool is_drop_in = false);
 Command view_command();
 
+// In the order of the help.
+std::vector<Command> all_commands();
+
 // Parses the words after a command's name, and runs it. `invocation` is what the help calls it.
 int run_command(const Command& command, const std::string& invocation,
                 std::vector<std::string> words);
 
 // Parses the words and runs the command that they name. Returns the exit status.
-int run_command_line(const std::vector<Command>& commands, std::vector<std::string> words);
+int run_command_line(std::vector<std::string> words);
 
 }  // namespace cairn::cli

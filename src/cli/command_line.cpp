@@ -5,6 +5,7 @@
 
 #include "base/failure.hpp"
 #include "cli/command.hpp"
+#include "cli/help.hpp"
 #include "report/output.hpp"
 
 namespace cairn::cli {
@@ -20,14 +21,12 @@ std::uint64_t parse_count(const Option& option, std::string_view word) {
   return count;
 }
 
-bool is_positional(const Option& option) { return !option.names.starts_with('-'); }
-
 CLI::Option* add(CLI::App& parser, const Option& option, bool* flag) {
   return parser.add_flag(option.names, *flag, option.help);
 }
 
 CLI::Option* add(CLI::App& parser, const Option& option, std::string* word) {
-  if (is_positional(option)) return parser.add_option(option.names, *word, option.help);
+  if (option.is_positional()) return parser.add_option(option.names, *word, option.help);
   CLI::Option* added = option.value.empty() ? parser.add_flag(option.names, *word, option.help)
                                             : parser.add_option(option.names, *word, option.help);
   return added->take_last();
@@ -43,43 +42,7 @@ CLI::Option* add(CLI::App& parser, const Option& option, std::optional<std::uint
 // An option that may be repeated takes one word each time, and leaves PROGRAM alone.
 CLI::Option* add(CLI::App& parser, const Option& option, std::vector<std::string>* words) {
   return parser.add_option(option.names, *words, option.help)
-      ->allow_extra_args(is_positional(option));
-}
-
-std::string padded(std::string text, std::size_t width) {
-  text.resize(std::max(width, text.size()), ' ');
-  return text;
-}
-
-std::string help_for(const Command& command, const std::string& invocation) {
-  const auto label = [](const Option& option) {
-    return is_positional(option) || option.value.empty() ? option.names
-                                                         : option.names + ' ' + option.value;
-  };
-  std::string usage = "Usage: " + invocation + " [OPTIONS]";
-  std::size_t width = 0;
-  for (const Option& option : command.options) {
-    if (option.help.empty()) continue;
-    width = std::max(width, label(option).size());
-    if (!is_positional(option)) continue;
-    const bool repeats = std::holds_alternative<std::vector<std::string>*>(option.target);
-    usage += ' ' + option.names + (repeats ? "..." : "");
-  }
-  if (command.program_arguments != nullptr) usage += " [-- ARGUMENT...]";
-
-  std::string help = command.summary + "\n\n" + usage + "\n\n";
-  for (const Option& option : command.options) {
-    if (!option.help.empty()) help += "  " + padded(label(option), width + 2) + option.help + '\n';
-  }
-  return help + "\nExamples:\n" + command.examples + (command.examples.ends_with('\n') ? "" : "\n");
-}
-
-std::string overview_of(const std::vector<Command>& commands) {
-  std::string help = CAIRN_DESCRIPTION "\n\nUsage: cairn COMMAND [OPTIONS]\n\n";
-  for (const Command& command : commands) {
-    help += "  " + padded(command.name, 13) + command.summary + '\n';
-  }
-  return help + "\nFor a command's options and examples: cairn COMMAND --help\n";
+      ->allow_extra_args(option.is_positional());
 }
 
 }  // namespace
@@ -108,7 +71,14 @@ int run_command(const Command& command, const std::string& invocation,
   return command.run();
 }
 
-int run_command_line(const std::vector<Command>& commands, std::vector<std::string> words) {
+std::vector<Command> all_commands() {
+  return {trace_command(),  view_command(),    stack_command(), symbolize_command(),
+          disasm_command(), riscv_command(),   rars_command(),  conventions_command(),
+          abi_command(),    generate_command()};
+}
+
+int run_command_line(std::vector<std::string> words) {
+  const std::vector<Command> commands = all_commands();
   if (words.size() == 2 && words[0] == "help") words = {words[1], "--help"};
   const std::string name = words.empty() ? "" : words.front();
   if (name == "--help" || name == "-h" || name == "help") {

@@ -159,10 +159,10 @@ Command disasm_command() {
           {
               {"PROGRAM", "", "An executable or sources, then a FUNCTION, FILE:LINE or ADDRESS",
                &options->program.files},
-              {"--syntax", "NAME", "intel (the default) or att", &options->syntax},
+              {"--syntax", "intel|att", "How x86 is written; intel by default", &options->syntax},
               {"--rv64", "", "Take RISC-V assembly for RV64", &options->rv64},
               {"--json", "", "Print JSON", &options->json},
-{"--html", "FILE", "Write a page that works offline", &options->html},
+              {"--html", "FILE", "Write a page that works offline", &options->html},
               {"--cflags", "FLAGS", "Add to the compiler's -g -O0 -no-pie",
                &options->program.cflags},
           },

@@ -67,7 +67,7 @@ std::optional<int> run_as_symbolizer(std::string_view name, std::vector<std::str
   for (std::string& word : words) {
     word = spelled_out(word, names, is_llvm);
     if (word == "--version" || word == "-v" || word == "-V") {
-      return run_command_line({}, {"--version"});
+      return run_command_line({"--version"});
     }
   }
   // Both tools give status 1 for a wrong call, as for any other failure.

@@ -19,19 +19,7 @@ int main(int count, char** words) {
     std::vector<std::string> call(words + 1, words + count);
     if (const std::optional<int> status = cli::run_as_symbolizer(name, call)) return *status;
     if (name == "rars") call.insert(call.begin(), "rars");
-    return cli::run_command_line(
-        {
-            cli::stack_command(),
-            cli::symbolize_command(),
-            cli::riscv_command(),
-            cli::trace_command(),
-            cli::view_command(),
-            cli::rars_command(),
-            cli::abi_command(),
-            cli::disasm_command(),
-            cli::conventions_command(),
-        },
-        std::move(call));
+    return cli::run_command_line(std::move(call));
   } catch (const std::bad_alloc&) {
     report::say("out of memory");
   } catch (const std::exception& failure) {

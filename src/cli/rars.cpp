@@ -182,7 +182,8 @@ int run_rars(const std::vector<std::string>& all) {
 Command rars_command() {
   return {.name = "rars",
           .summary = "Run RISC-V assembly with RARS's own command line",
-          .run_with_words = run_rars};
+          .run_with_words = run_rars,
+          .own_help = help};
 }
 
 }  // namespace cairn::cli

@@ -75,7 +75,7 @@ constexpr auto formats = std::to_array<Format>({
 
 std::string format_names() {
   std::string names;
-  for (const Format& format : formats) (names += names.empty() ? "" : ", ") += format.name;
+  for (const Format& format : formats) (names += names.empty() ? "" : "|") += format.name;
   return names;
 }
 
@@ -152,7 +152,8 @@ Command view_command() {
       .options =
           {
               {"FILE", "", "A trace from `cairn trace -o FILE`", &options->file},
-              {"--format", "NAME", "One of " + format_names(), &options->format},
+              {"--format", format_names(),
+               "The view or export; by default a tree, or as FILE's name ends", &options->format},
               {"-o,--output", "FILE", "Write to FILE", &options->output},
               {"--all", "", "In the tree and the steps, fold nothing", &options->all},
               {"--only", "PATTERN", "Show only these calls, and those inside", &options->only},
