@@ -3,7 +3,7 @@
 
 BEGIN {
   count = split("base, object, dwarf, symbols unwind, runtime, abi isa, process toolchain trace," \
-                "check flow, recognize record riscv, report, cli", floors, ",")
+                "check flow, recognize riscv, record, report, cli", floors, ",")
   for (level = 1; level <= count; level++) {
     split(floors[level], folders, " ")
     for (position in folders) floor[folders[position]] = level - 1

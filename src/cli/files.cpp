@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <map>
 
 #include "base/failure.hpp"
 #include "base/path.hpp"
@@ -44,6 +45,19 @@ void check_output(const std::string& output, std::vector<std::string> inputs) {
   }
   const std::string target = fs::exists(output, absent) ? output : std::string(folder_of(output));
   if (access(target.c_str(), W_OK) != 0) throw system_failure("cannot write", output);
+}
+
+void check_distinct(const std::vector<std::pair<std::string, std::string>>& outputs) {
+  namespace fs = std::filesystem;
+  std::map<fs::path, std::string> options;
+  for (const auto& [option, path] : outputs) {
+    if (path.empty()) continue;
+    std::error_code absent;
+    const auto [first, is_new] =
+        options.emplace(fs::weakly_canonical(fs::absolute(path), absent), option);
+    if (!is_new)
+      throw WrongCall(concatenate(first->second, " and ", option, " both name ", Printable{path}));
+  }
 }
 
 toolchain::Program prepare_program(const ProgramWords& words,

@@ -101,6 +101,7 @@ report::RunSummary RiscvRun::run(bool is_checked, riscv::Observer* observer) {
   checker.listener = [this](const check::Finding& finding) {
     environment_->flush();
     printer_.print(finding);
+    if (on_finding) on_finding(finding);
   };
   stop_on_signals();
   riscv::Ending ending = machine.run(is_checked ? &checker : nullptr, observer);

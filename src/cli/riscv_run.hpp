@@ -50,6 +50,7 @@ class RiscvRun {
  public:
   riscv::Machine machine;
   check::Checker checker;
+  std::function<void(const check::Finding&)> on_finding;
 };
 
 }  // namespace cairn::cli

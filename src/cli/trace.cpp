@@ -11,7 +11,9 @@
 #include "base/children.hpp"
 #include "cli/command.hpp"
 #include "cli/files.hpp"
+#include "cli/trace_check.hpp"
 #include "cli/trace_file.hpp"
+#include "cli/trace_riscv.hpp"
 #include "record/calls/call_recorder.hpp"
 #include "record/step_recorder.hpp"
 #include "report/advice.hpp"
@@ -30,6 +32,9 @@ struct Options {
   bool calls = false;
   record::CallOptions call_options;
   std::string last;
+  bool check = false;
+  std::string report;
+  RiscvWords riscv;
   std::string output;
   std::string html;
   ProgramWords program;
@@ -89,19 +94,32 @@ trace::Ending ending_of(const record::Outcome& outcome) {
   return ending;
 }
 
-trace::Ending record_native(const Options& options, TraceFile& file) {
-  const record::CallOptions calls = call_options_of(options);
+int status_of(const trace::Ending& ending) {
+  const auto status = static_cast<int>(ending.status);
+  const bool is_signal =
+      ending.cause == trace::Cause::signal || ending.cause == trace::Cause::interrupt;
+  return is_signal ? status_after(status) : status;
+}
+
+int trace_native(const Options& options, const record::CallOptions& calls,
+                 record::StepOptions steps, TraceFile& file) {
+  const RiscvWords& riscv = options.riscv;
+  if (riscv.rv64 || !riscv.dialect.empty() || !riscv.rules.empty() ||
+      !riscv.allowed_folders.empty()) {
+    throw WrongCall("--rv64, --dialect, --rule and --allow-dir are for RISC-V programs");
+  }
+  if (!options.report.empty() && !options.check) throw WrongCall("--report needs --check");
+  if (options.check && options.calls)
+    throw WrongCall("--check needs steps, and --calls records none");
   const toolchain::Program program =
-      prepare_program(options.program, {options.output, options.html});
+      prepare_program(options.program, {options.output, options.html, options.report});
   process::Launch launch{
       .path = program.path, .arguments = options.program.arguments, .fixed_addresses = true};
   launch.arguments.insert(launch.arguments.begin(), program.name);
 
   process::Modules modules;
-  const record::StepOptions steps{.from = options.from,
-                                  .step_into = options.step_into,
-                                  .max_steps = options.max_steps.value_or(default_max_steps),
-                                  .say = report::say};
+  TraceCheck check(modules);
+  if (options.check) steps.observer = check.observer();
   const auto start_writing = [&]() -> trace::Writer& { return file.start(); };
   const record::Outcome outcome =
       options.calls ? record_calls(launch, calls, modules, file.catalog, start_writing)
@@ -111,22 +129,33 @@ trace::Ending record_native(const Options& options, TraceFile& file) {
   if (!modules.opened().empty() && modules.opened().front().symbolizer != nullptr) {
     report::advise_on_debug_information(modules.opened().front().symbolizer->module());
   }
-  return ending_of(outcome);
-}
-
-int status_of(const trace::Ending& ending) {
-  const auto status = static_cast<int>(ending.status);
-  const bool is_signal =
-      ending.cause == trace::Cause::signal || ending.cause == trace::Cause::interrupt;
-  return is_signal ? status_after(status) : status;
+  const trace::Ending ending = ending_of(outcome);
+  file.finish(ending);
+  if (options.check) check.conclude(outcome.stop, status_of(ending), options.report);
+  return status_of(ending);
 }
 
 int run_trace(const Options& options) try {
   if (options.max_steps == 0U) throw WrongCall("--max-steps must be at least 1");
+  const record::CallOptions calls = call_options_of(options);
+  const record::StepOptions steps{.from = options.from,
+                                  .step_into = options.step_into,
+                                  .max_steps = options.max_steps.value_or(default_max_steps),
+                                  .say = report::say};
+  check_distinct({{"-o", options.output}, {"--html", options.html}, {"--report", options.report}});
   TraceFile file(options.output, options.html);
-  const trace::Ending ending = record_native(options, file);
-  file.finish(ending);
-  return status_of(ending);
+  if (!riscv::is_riscv_program(options.program.files)) {
+    return trace_native(options, calls, steps, file);
+  }
+  if (options.calls || !options.program.cflags.empty()) {
+    throw WrongCall("--calls and --cflags are for native programs, and this one is RISC-V");
+  }
+  return trace_riscv({options.program,
+                      options.riscv,
+                      steps,
+                      options.report,
+                      {options.output, options.html, options.report}},
+                     file);
 } catch (const Interrupted& interrupted) {
   return status_after(interrupted.signal);
 }
@@ -135,12 +164,14 @@ int run_trace(const Options& options) try {
 
 Command trace_command() {
   const auto options = std::make_shared<Options>();
-  return {
+  Command command = {
       .name = "trace",
       .summary = "Record a program's steps, or every call of a large one, and show its calls",
       .examples =
           "  cairn trace examples/fact.c\n"
           "  cairn trace --html fact.html examples/fact.c\n"
+          "  cairn trace examples/fact.s\n"
+          "  cairn trace --check examples/sum.c examples/sum_x86.s\n"
           "  cairn trace --from parse --step-into 'std::sort' -o run.cairn ./tool -- input.txt\n"
           "  cairn trace --calls --module libsqlite3 --last 10M -o run.cairn sqlite3 -- app.db "
           ".dump\n",
@@ -163,17 +194,26 @@ Command trace_command() {
                &options->call_options.depth},
               {"--last", "SIZE", "With --calls: keep only the latest events, such as 10M of them",
                &options->last},
+              {"--check", "",
+               "Check that hand-written x86-64 assembly keeps the calling convention",
+               &options->check},
+              {"--report", "FILE", "Write the ending and the checker's findings to FILE, as JSON",
+               &options->report},
               {"-o,--output", "FILE", "Save the trace for `cairn view`, and print no tree",
                &options->output},
               {"--html", "FILE", "Write a page that plays the trace, and print no tree",
                &options->html},
               {"--cflags", "FLAGS", "Add to the compiler's -g -O0 -no-pie",
                &options->program.cflags},
-              {"PROGRAM", "", "An executable, or C or C++ sources", &options->program.files},
+              {"PROGRAM", "",
+               "An executable; C, C++ or x86-64 assembly sources; or RISC-V assembly",
+               &options->program.files},
           },
       .program_arguments = &options->program.arguments,
       .run = [options] { return run_trace(*options); },
   };
+  for (Option& option : options->riscv.options()) command.options.push_back(std::move(option));
+  return command;
 }
 
 }  // namespace cairn::cli

@@ -3,26 +3,15 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 
-#include <filesystem>
-
 #include "base/failure.hpp"
 #include "base/file.hpp"
-#include "cli/command.hpp"
 #include "report/call_tree.hpp"
 #include "report/page.hpp"
 
 namespace cairn::cli {
 
 TraceFile::TraceFile(std::string path, std::string page_path)
-    : path_(std::move(path)), page_path_(std::move(page_path)) {
-  namespace fs = std::filesystem;
-  if (path_.empty() || page_path_.empty()) return;
-  std::error_code absent;
-  if (fs::weakly_canonical(fs::absolute(path_), absent) ==
-      fs::weakly_canonical(fs::absolute(page_path_), absent)) {
-    throw WrongCall(concatenate("-o and --html both name ", Printable{path_}));
-  }
-}
+    : path_(std::move(path)), page_path_(std::move(page_path)) {}
 
 trace::Writer& TraceFile::start() {
   const int access = page_path_.empty() ? O_WRONLY : O_RDWR;
@@ -35,7 +24,7 @@ trace::Writer& TraceFile::start() {
 
 void TraceFile::finish(const trace::Ending& ending) {
   writer_->finish(ending);
-  if (path_.empty() && page_path_.empty()) {
+  if (prints_tree()) {
     trace::Reader reader(file_.get(), name());
     report::Destination output;
     report::print_tree(reader, output);

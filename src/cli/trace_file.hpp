@@ -18,6 +18,7 @@ class TraceFile {
   // is written in place, so that it is readable up to the cut if Cairn is killed.
   trace::Writer& start();
 
+  bool prints_tree() const { return path_.empty() && page_path_.empty(); }
   void finish(const trace::Ending& ending);
 
   trace::Catalog catalog;

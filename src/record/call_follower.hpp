@@ -36,7 +36,7 @@ class CallFollower {
   void check_return_addresses(AddressRange range, const Site* by);
 
   void unwind_to(std::size_t depth);
-  Moment now() { return {session_.journal, cpu_, calls.all()}; }
+  Moment now() { return {session_.journal, cpu_, session_.process, calls.all()}; }
 
   OpenCalls calls;
   KnownRegisters known;

@@ -79,6 +79,11 @@ Registers ThreadRegisters::for_dwarf() const {
   return registers;
 }
 
+trace::RegisterId ThreadRegisters::id_of(abi::Register number) const {
+  const x86::Register which = register_numbered(number);
+  return which == x86::Register::none ? trace::none : static_cast<trace::RegisterId>(which);
+}
+
 bool ThreadRegisters::load_floating() {
   if (!floating_ && ptrace(PTRACE_GETFPREGS, thread_, nullptr, &floating_.emplace()) != 0) {
     floating_.reset();

@@ -10,6 +10,7 @@
 #include "abi/machine.hpp"
 #include "base/registers.hpp"
 #include "isa/x86.hpp"
+#include "trace/catalog.hpp"
 
 namespace cairn::record {
 
@@ -31,7 +32,20 @@ struct Cpu : x86::RegisterValues {
 abi::Register dwarf_number(x86::Register which);
 x86::Register register_numbered(abi::Register number);
 
-class ThreadRegisters final : public abi::RegisterFile {
+// What finding a variable asks of a stopped thread, on any machine.
+class ThreadState : public abi::RegisterFile {
+ public:
+  virtual std::uint64_t pc() const = 0;
+  virtual Registers for_dwarf() const = 0;
+
+  // `trace::none` for a register that the trace leaves out.
+  virtual trace::RegisterId id_of(abi::Register number) const = 0;
+
+ protected:
+  ~ThreadState() = default;
+};
+
+class ThreadRegisters final : public ThreadState {
  public:
   explicit ThreadRegisters(pid_t thread) : thread_(thread) {}
 
@@ -45,7 +59,9 @@ class ThreadRegisters final : public abi::RegisterFile {
   user_fpregs_struct* change_floating();
   void store_floating();
 
-  Registers for_dwarf() const;
+  std::uint64_t pc() const override { return cpu.pc; }
+  Registers for_dwarf() const override;
+  trace::RegisterId id_of(abi::Register number) const override;
 
   // Vector and x87 registers are fetched when they are first asked for.
   Bytes contents(abi::Register number) override;

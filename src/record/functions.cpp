@@ -6,6 +6,7 @@
 
 #include "base/failure.hpp"
 #include "base/file.hpp"
+#include "record/known_registers.hpp"
 #include "record/prototypes.hpp"
 #include "symbols/demangle.hpp"
 
@@ -80,6 +81,23 @@ trace::Location FunctionCatalog::location(std::string_view file, std::uint32_t l
   return {.source = known->second, .line = line};
 }
 
+trace::Instruction FunctionCatalog::instruction(const flow::ListedInstruction& listed) {
+  return {.address = listed.address,
+          .size = listed.size,
+          .text = listed.text,
+          .location = location(listed.file, listed.line),
+          .action = listed.action,
+          .part = listed.part,
+          .stores = register_named(catalog_.machine, listed.stores),
+          .stores_canary = listed.stores_canary};
+}
+
+abi::TypeId FunctionCatalog::type_for(char letter) {
+  const auto [known, is_new] = letter_types_.try_emplace(letter);
+  if (is_new) known->second = add_type_for(letter, convention_.machine(), catalog_.types);
+  return known->second;
+}
+
 flow::Lister& FunctionCatalog::lister(const LoadedModule& module) {
   return listers_.try_emplace(&module, *module.symbolizer).first->second;
 }
@@ -90,8 +108,11 @@ void FunctionCatalog::forget(AddressRange range) {
 
 const Callee& FunctionCatalog::finish(trace::Function function, Callee callee) {
   if (callee.has_signature) {
-    callee.passing = plan_call(abi::sysv64(), catalog_.types, callee.signature);
-    callee.result = result_after_return(abi::sysv64(), callee.passing);
+    abi::Signature signature = callee.signature;
+    const std::size_t format = callee.prototype.find('%');
+    if (format != std::string::npos) signature.fixed_count = format - 1;
+    callee.passing = plan_call(convention_, catalog_.types, signature);
+    callee.result = result_after_return(convention_, callee.passing);
     function.result = callee.signature.result;
     for (const abi::Parameter& parameter : callee.signature.parameters) {
       function.parameters.push_back({.name = parameter.name, .type = parameter.type});
@@ -106,11 +127,6 @@ const Callee& FunctionCatalog::finish(trace::Function function, Callee callee) {
 const Callee& FunctionCatalog::add_by_prototype(trace::Function function,
                                                 std::string_view prototype) {
   if (prototype.empty()) return finish(std::move(function), {});
-  const auto type_for = [this](char letter) {
-    const auto [known, is_new] = letter_types_.try_emplace(letter);
-    if (is_new) known->second = add_type_for(letter, catalog_.types);
-    return known->second;
-  };
   Callee callee{.has_signature = true,
                 .signature = {.result = type_for(prototype.front())},
                 .prototype = std::string(prototype)};
@@ -147,6 +163,18 @@ const Callee& FunctionCatalog::add(const LoadedModule& module, trace::Function f
       location(call.file, is_above ? static_cast<std::uint32_t>(declared.number) : call.line);
   const auto symbol = module.symbolizer->symbol_table().covering(function.address - module.bias);
   return add_by_entry(std::move(function), entry, symbol ? symbol->name : "");
+}
+
+const Callee& FunctionCatalog::add(trace::Function function, const abi::Signature& signature,
+                                   abi::RegisterList registers) {
+  finish(std::move(function), {.has_signature = true, .signature = signature});
+  Callee& callee = callees_.back();
+  callee.passing.stack_bytes = 0;
+  for (std::size_t index = 0; index < registers.size(); ++index) {
+    abi::Location& location = callee.passing.parameters[index];
+    location.pieces = {{.in_register = registers[index], .size = location.size}};
+  }
+  return callee;
 }
 
 // GCC describes the functions that a unit calls, though a built-in one without its types.
@@ -202,11 +230,15 @@ const Callee& FunctionCatalog::reached_by(const isa::x86::Instruction& transfer,
 }
 
 const Callee& FunctionCatalog::holding(std::uint64_t address, Memory& memory) {
+  const Callee* known = by_address_[address];
+  return known != nullptr ? *known : holding(address, modules_.module_at(address, memory));
+}
+
+const Callee& FunctionCatalog::holding(std::uint64_t address, const LoadedModule* module) {
   const Callee*& known = by_address_[address];
   if (known != nullptr) return *known;
   trace::Function function{
       .name = concatenate("0x", Hex{address}), .module = {}, .address = address};
-  const LoadedModule* module = modules_.module_at(address, memory);
   if (module == nullptr || module->symbolizer == nullptr) {
     return *(known = &finish(std::move(function), {}));
   }
@@ -221,7 +253,7 @@ const Callee& FunctionCatalog::holding(std::uint64_t address, Memory& memory) {
                          symbolizer.debug_info().unit_at(symbol->address) != nullptr;
   if (has_dwarf) return *(known = &add(*module, std::move(function)));
   // glibc has several names for most functions, such as _IO_puts.
-  for (const std::string_view prefix : {"_IO_", "__libc_", "__"}) {
+  for (const std::string_view prefix : {"_IO_", "__libc_", "__isoc99_", "__"}) {
     const std::string& name = function.name;
     if (name.starts_with(prefix) && !prototype_of(name.substr(prefix.size())).empty()) {
       function.name.erase(0, prefix.size());

@@ -1,4 +1,4 @@
-// Enters a native program's functions and sources in a trace's catalog, each once, and works out
+// Enters a program's functions and sources in a trace's catalog, each once, and works out
 // where their arguments and results travel.
 #pragma once
 
@@ -41,13 +41,18 @@ bool may_be_reshaped(const dwarf::Entry& function, std::string_view symbol);
 class FunctionCatalog {
  public:
   // The arguments must outlive it.
-  FunctionCatalog(trace::Catalog& catalog, process::Modules& modules)
-      : catalog_(catalog), modules_(modules), types_(catalog.types) {}
+  FunctionCatalog(trace::Catalog& catalog, process::Modules& modules,
+                  const abi::Convention& convention = abi::sysv64())
+      : catalog_(catalog), modules_(modules), convention_(convention), types_(catalog.types) {}
 
   // A function of `module`, typed by its DWARF if it has any. The caller gives its name, run-time
   // address and instructions, and its entry if that has been found already.
   const Callee& add(const process::LoadedModule& module, trace::Function function,
                     const std::optional<dwarf::Entry>& typed_by = {});
+
+  // One whose parameters are each in one of `registers`, whatever the convention would choose.
+  const Callee& add(trace::Function function, const abi::Signature& signature,
+                    abi::RegisterList registers);
 
   // What a call or jump in `caller` reaches when it goes to `target`, a run-time address: for a
   // stub or a slot of the GOT, the function that is imported.
@@ -56,6 +61,7 @@ class FunctionCatalog {
 
   // The function that holds a run-time address. One with no name is called by the address.
   const Callee& holding(std::uint64_t address, Memory& memory);
+  const Callee& holding(std::uint64_t address, const process::LoadedModule* module);
 
   // A function like printf, with the arguments that the format at its entry takes. Any other as is.
   const Callee* with_format(const Callee& callee, abi::RegisterFile& registers, Memory& memory);
@@ -63,6 +69,11 @@ class FunctionCatalog {
   // In a trace with steps, the file's text is copied when it is first named, unless it is the
   // system's.
   trace::Location location(std::string_view file, std::uint32_t line);
+
+  trace::Instruction instruction(const flow::ListedInstruction& listed);
+
+  // For a letter of record/prototypes.hpp.
+  abi::TypeId type_for(char letter);
 
   flow::Lister& lister(const process::LoadedModule& module);
   abi::DwarfTypes& types() { return types_; }
@@ -83,6 +94,7 @@ class FunctionCatalog {
 
   trace::Catalog& catalog_;
   process::Modules& modules_;
+  const abi::Convention& convention_;
   abi::DwarfTypes types_;
   std::deque<Callee> callees_;
   std::map<const process::LoadedModule*, flow::Lister> listers_;

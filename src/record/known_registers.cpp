@@ -30,6 +30,16 @@ RegisterSet preserved() {
 
 }  // namespace
 
+trace::Register describe_register(const abi::Convention& convention, abi::Register number,
+                                  std::uint32_t size) {
+  const abi::RegisterInfo& info = *convention.machine().find(number);
+  return {.name = std::string(info.name),
+          .size = size,
+          .role = convention.role_of(number),
+          .saver = saver_of(convention.saver_of(number)),
+          .is_floating = info.bank != abi::Bank::integer};
+}
+
 trace::Machine describe_x86_64() {
   const abi::Convention& convention = abi::sysv64();
   trace::Machine machine{.name = "x86-64",
@@ -39,11 +49,8 @@ trace::Machine describe_x86_64() {
                          .flags = flags_id};
   for (trace::RegisterId id = 0; id < flags_id; ++id) {
     const auto which = static_cast<Register>(id);
-    machine.registers.push_back({.name = std::string(name_of(which, x86::Mode::bits64)),
-                                 .size = is_vector(which) ? 16U : 8U,
-                                 .role = convention.role_of(dwarf_number(which)),
-                                 .saver = saver_of(convention.saver_of(dwarf_number(which))),
-                                 .is_floating = is_vector(which)});
+    machine.registers.push_back(
+        describe_register(convention, dwarf_number(which), is_vector(which) ? 16 : 8));
   }
   machine.registers.push_back({.name = "rflags", .size = 8, .role = "condition flags"});
   return machine;

@@ -14,6 +14,9 @@
 
 namespace cairn::record {
 
+trace::Register describe_register(const abi::Convention& convention, abi::Register number,
+                                  std::uint32_t size);
+
 // The general registers and xmm0 to xmm15, numbered as x86::Register has them; then the flags.
 trace::Machine describe_x86_64();
 

@@ -13,9 +13,14 @@ namespace cairn::record {
 void OutputWatch::tell(std::uint32_t descriptor, std::uint64_t address, std::uint64_t size) {
   if (size == 0 || room_ == 0) return;
   bytes_.resize(std::min(size, room_));
-  if (!memory_.read(address, bytes_)) return;
-  journal_.write(trace::Output{.descriptor = descriptor, .bytes = bytes_});
-  if ((room_ -= bytes_.size()) > 0) return;
+  if (memory_.read(address, bytes_)) tell(descriptor, bytes_);
+}
+
+void OutputWatch::tell(std::uint32_t descriptor, Bytes bytes) {
+  bytes = bytes.first(std::min(bytes.size(), room_));
+  if (bytes.empty()) return;
+  journal_.write(trace::Output{.descriptor = descriptor, .bytes = bytes});
+  if ((room_ -= bytes.size()) > 0) return;
   journal_.write(trace::Note{.remark = trace::Remark::recording,
                              .rule = {},
                              .text = "The program's further output is left out of the trace."});

@@ -25,6 +25,10 @@ class OutputWatch {
   static bool is_write(const user_regs_struct& registers);
   void at_write(const user_regs_struct& registers);
 
+  // The same, for one who has decoded the call, or has bytes that were never in memory.
+  void written(std::uint32_t descriptor, std::uint64_t address, std::uint64_t size);
+  void tell(std::uint32_t descriptor, Bytes bytes);
+
   void after_library();
 
   // How much has been told that the program has yet to write.
@@ -33,7 +37,6 @@ class OutputWatch {
   std::uint64_t stdout_file = 0;  // The address of glibc's FILE, if the program has one.
 
  private:
-  void written(std::uint32_t descriptor, std::uint64_t address, std::uint64_t size);
   void tell(std::uint32_t descriptor, std::uint64_t address, std::uint64_t size);
 
   Journal& journal_;

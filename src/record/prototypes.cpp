@@ -137,15 +137,19 @@ std::string letters_for_format(std::string_view format) {
   return found;
 }
 
-abi::TypeId add_type_for(char letter, abi::Types& types) {
+abi::TypeId add_type_for(char letter, const abi::Machine& machine, abi::Types& types) {
   const auto* row = std::ranges::find_if(
       letters, [&](const Letter& each) { return has_any(each.letters, {&letter, 1}); });
   if (row == letters.end()) return abi::void_type;
-  const abi::TypeId element = add_type_for(row->element, types);
-  types.push_back({.kind = row->kind,
+  const abi::TypeId element = add_type_for(row->element, machine, types);
+  const bool is_word = row->size == 8 && row->kind != Kind::floating;
+  const std::uint32_t size = is_word ? machine.word_size : row->size;
+  const bool is_quad =
+      row->kind == Kind::extended && machine.architecture != abi::Architecture::x86_64;
+  types.push_back({.kind = is_quad ? Kind::floating : row->kind,
                    .name = std::string(row->name),
-                   .size = row->size,
-                   .alignment = row->size,
+                   .size = size,
+                   .alignment = size,
                    .is_signed = row->is_signed,
                    .element = element});
   return static_cast<abi::TypeId>(types.size() - 1);

@@ -13,6 +13,7 @@
 #include <string>
 #include <string_view>
 
+#include "abi/machine.hpp"
 #include "abi/types.hpp"
 
 namespace cairn::record {
@@ -24,6 +25,6 @@ std::string_view prototype_of(std::string_view symbol);
 std::string letters_for_format(std::string_view format);
 
 // Appends the type that a letter stands for.
-abi::TypeId add_type_for(char letter, abi::Types& types);
+abi::TypeId add_type_for(char letter, const abi::Machine& machine, abi::Types& types);
 
 }  // namespace cairn::record

@@ -23,16 +23,13 @@ bool is_same(const Placed& left, const Placed& right) {
   return fields(left.placement) == fields(right.placement) && left.contents == right.contents;
 }
 
-Placed placed_at(const Declared& declared, trace::VariableId id, const trace::Located& located) {
+Placed placed_at(const Declared& declared, trace::VariableId id, const trace::Located& located,
+                 const ThreadState& registers) {
   Placed placed{.declared = &declared,
                 .placement = {.variable = id, .home = located.home, .type = located.type}};
   if (located.home == Home::memory) placed.placement.address = located.address;
   if (located.home != Home::elsewhere) return placed;
-  const x86::Register holder =
-      located.in_register ? register_numbered(*located.in_register) : x86::Register::none;
-  if (holder != x86::Register::none) {
-    placed.placement.in_register = static_cast<trace::RegisterId>(holder);
-  }
+  if (located.in_register) placed.placement.in_register = registers.id_of(*located.in_register);
   // A trace can say only that the end of a value is missing.
   const Bytes known =
       located.known.empty()
@@ -49,19 +46,19 @@ trace::Variables& Scopes::variables_of(const process::LoadedModule& module) {
       .first->second;
 }
 
-trace::FrameState Scopes::frame_of(OpenCall& call, ThreadRegisters& registers) {
+trace::FrameState Scopes::frame_of(OpenCall& call, ThreadState& registers) {
   general_ = registers.for_dwarf();
   const std::uint64_t bias = call.function->module->bias;
   return {.memory = &memory_,
           .registers = &general_,
           .wide_registers = &registers,
-          .file_address = registers.cpu.pc - bias,
+          .file_address = registers.pc() - bias,
           .bias = bias,
           .cfa = call.frame_address,
           .entry_values = &call.at_entry};
 }
 
-ValueCapture::Described Scopes::describe_arguments(OpenCall& call, ThreadRegisters& registers) {
+ValueCapture::Described Scopes::describe_arguments(OpenCall& call, ThreadState& registers) {
   if (call.function == nullptr || !call.function->entry) return {};
   const std::vector<abi::Parameter>& parameters = call.callee->signature.parameters;
   trace::Variables& variables = variables_of(*call.function->module);
@@ -76,7 +73,7 @@ ValueCapture::Described Scopes::describe_arguments(OpenCall& call, ThreadRegiste
     // The prologue has yet to store one that lives in memory.
     if (located.home == Home::memory) continue;
     is_optimised = is_optimised || located.home == Home::elsewhere;
-    std::vector<std::uint8_t> bytes = placed_at(*declared, 0, located).contents;
+    std::vector<std::uint8_t> bytes = placed_at(*declared, 0, located, registers).contents;
     // A struct is often described only in part, and is passed as usual all the same.
     const bool is_partial =
         !bytes.empty() && bytes.size() < journal_.catalog.types[declared->type].size;
@@ -99,9 +96,9 @@ trace::VariableId Scopes::id_of(const Declared& declared) {
 void Scopes::place_global(const Declared& declared, trace::Variables& variables,
                           const trace::FrameState& frame) {
   if (!globals_.insert(&declared).second || id_of(declared) == trace::none) return;
-  const Placement at =
-      placed_at(declared, id_of(declared), variables.locate(declared, frame)).placement;
-  if (at.home != Home::memory) return;
+  const trace::Located located = variables.locate(declared, frame);
+  if (located.home != Home::memory) return;
+  const Placement at{id_of(declared), Home::memory, located.type, located.address};
   journal_.write(at);
   const abi::Type& type = journal_.catalog.types[at.type];
   memory_.reveal({at.address, at.address + std::min(type.size, global_bytes)}, trace::Access::seen);
@@ -111,9 +108,9 @@ void Scopes::place_global(const Declared& declared, trace::Variables& variables,
   if (credit_ > 0) follow(at, {});
 }
 
-void Scopes::place_locals(OpenCalls& calls, const Site& site, ThreadRegisters& registers) {
+void Scopes::place_locals(OpenCalls& calls, ThreadState& registers) {
   OpenCall& call = calls.top();
-  const UserFunction& function = *site.function;
+  const UserFunction& function = *call.function;
   trace::Variables& variables = variables_of(*function.module);
   const trace::FrameState frame = frame_of(call, registers);
   if (units_.insert(&function.entry.unit()).second) {
@@ -127,7 +124,7 @@ void Scopes::place_locals(OpenCalls& calls, const Site& site, ThreadRegisters& r
     if (declared->storage == trace::Storage::global) {
       place_global(*declared, variables, frame);
     } else if (const trace::VariableId id = id_of(*declared); id != trace::none) {
-      next_.push_back(placed_at(*declared, id, variables.locate(*declared, frame)));
+      next_.push_back(placed_at(*declared, id, variables.locate(*declared, frame), registers));
     }
   }
   // Most steps leave the same variables in scope, in the same order.
@@ -151,11 +148,12 @@ void Scopes::place_locals(OpenCalls& calls, const Site& site, ThreadRegisters& r
   call.variables.swap(next_);
 }
 
-void Scopes::update(OpenCalls& calls, const Site& site, ThreadRegisters& registers) {
-  if (!site.function->entry || calls.top().function != site.function) return;
+void Scopes::update(OpenCalls& calls, const UserFunction& function, trace::InstructionId next,
+                    ThreadState& registers) {
+  if (!function.entry || calls.top().function != &function) return;
   // clang counts from the frame pointer even where that is still, or again, the caller's.
-  if (journal_.catalog.instructions[site.id].part == trace::Part::body) {
-    place_locals(calls, site, registers);
+  if (journal_.catalog.instructions[next].part == trace::Part::body) {
+    place_locals(calls, registers);
   }
   credit_ += reads_earned;
   if (credit_ < 0 || !std::exchange(must_follow_, false)) return;
@@ -166,8 +164,10 @@ void Scopes::update(OpenCalls& calls, const Site& site, ThreadRegisters& registe
 
 void Scopes::notice(Bytes value, const OpenCalls& calls) {
   constexpr std::uint64_t lowest_mapping = 0x10000;
-  for (; value.size() >= 8 && !must_follow_; value = value.subspan(8)) {
-    const auto target = load<std::uint64_t>(value.data());
+  const std::size_t size = journal_.catalog.machine.address_size;
+  for (; value.size() >= size && !must_follow_; value = value.subspan(size)) {
+    const std::uint64_t target =
+        size == 8 ? load<std::uint64_t>(value.data()) : load<std::uint32_t>(value.data());
     if (target < lowest_mapping || target >> 47 != 0) continue;
     // In the user's frames, following a pointer would teach nothing.
     if (target >= calls.stack.begin && target < calls.all().front().frame_address) continue;

@@ -17,11 +17,12 @@ class Scopes {
   Scopes(Journal& journal, FunctionCatalog& functions, KnownMemory& memory, Disclosure& disclosure)
       : journal_(journal), functions_(functions), memory_(memory), disclosure_(disclosure) {}
 
-  // For the innermost call, which is about to run `site`.
-  void update(OpenCalls& calls, const Site& site, ThreadRegisters& registers);
+  // For the innermost call, which is about to run the instruction `next` of `function`.
+  void update(OpenCalls& calls, const UserFunction& function, trace::InstructionId next,
+              ThreadState& registers);
 
   // Of a call that has just begun. Empty unless its function is optimised.
-  ValueCapture::Described describe_arguments(OpenCall& call, ThreadRegisters& registers);
+  ValueCapture::Described describe_arguments(OpenCall& call, ThreadState& registers);
 
   // Something has been stored, which may be a pointer to what is not yet known.
   void notice(Bytes value, const OpenCalls& calls);
@@ -31,11 +32,11 @@ class Scopes {
 
  private:
   trace::Variables& variables_of(const process::LoadedModule& module);
-  trace::FrameState frame_of(OpenCall& call, ThreadRegisters& registers);
+  trace::FrameState frame_of(OpenCall& call, ThreadState& registers);
   trace::VariableId id_of(const trace::Declared& declared);
   void place_global(const trace::Declared& declared, trace::Variables& variables,
                     const trace::FrameState& frame);
-  void place_locals(OpenCalls& calls, const Site& site, ThreadRegisters& registers);
+  void place_locals(OpenCalls& calls, ThreadState& registers);
   void follow(const trace::Placement& variable, Bytes contents);
 
   Journal& journal_;

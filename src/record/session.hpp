@@ -8,6 +8,7 @@
 #include "process/tracee.hpp"
 #include "record/output_watch.hpp"
 #include "record/scopes.hpp"
+#include "record/step_observer.hpp"
 #include "record/step_recorder.hpp"
 #include "record/value_capture.hpp"
 
@@ -47,6 +48,7 @@ struct Session {
     tracee.memory().retire_all();
     journal.write(trace::Note{.remark = trace::Remark::recording, .rule = {}, .text = why});
     journal.writer.flush();
+    if (options.observer != nullptr) options.observer->stopped();
     if (options.say) options.say(why);
   }
 };

@@ -13,6 +13,7 @@ namespace cairn::record {
 struct Moment {
   Journal& journal;
   const Cpu& cpu;
+  Memory& memory;
   std::span<const OpenCall> calls;  // Outermost first.
 };
 
@@ -26,6 +27,12 @@ class StepObserver {
 
   // `now.calls.back()` has just returned, or else been left by an exception or a longjmp.
   virtual void left(const Moment& now, bool has_returned) = 0;
+
+  // A signal ends the program, with this instruction of user code not done.
+  virtual void struck(const Moment& now, const Site& site) = 0;
+
+  // The recording is over, and the program runs on.
+  virtual void stopped() = 0;
 
  protected:
   ~StepObserver() = default;

@@ -19,9 +19,7 @@ class Recorder {
  public:
   Recorder(const process::Launch& launch, Session& session)
       : launch_(launch), session_(session), watch_(session.tracee, session.modules) {
-    for (const std::string& pattern : session.options.step_into) {
-      session.step_into.push_back({pattern});
-    }
+    session.step_into = patterns_of(session.options);
     if (session.options.from.empty()) return;
     from_.emplace(session.options.from);
     tripwire_.emplace(*from_, session.tracee, session.modules, process::Tripwire::Aim::entry);
@@ -31,14 +29,8 @@ class Recorder {
     Outcome outcome = run_to_end();
     const bool is_exit = outcome.stop.reason == process::Stop::Reason::exit;
     if (tripwire_ && !tripwire_->was_found() && is_exit) refuse_start();
-    if (tripwire_) {
-      outcome.advice.push_back(
-          concatenate(Printable{from_->text()}, " was never reached, so nothing was recorded"));
-    }
-    for (const Pattern& pattern : session_.step_into) {
-      if (pattern.has_matched || tripwire_) continue;
-      outcome.advice.push_back(
-          concatenate("--step-into ", Printable{pattern.text}, " matched no function"));
+    for (std::string& advice : advice_on(session_.options, !tripwire_, session_.step_into)) {
+      outcome.advice.push_back(std::move(advice));
     }
     constexpr std::size_t most_findings = 3;
     std::vector<std::string>& findings = session_.findings;
@@ -194,6 +186,30 @@ class Recorder {
 };
 
 }  // namespace
+
+std::vector<Pattern> patterns_of(const StepOptions& options) {
+  std::vector<Pattern> patterns;
+  for (const std::string& text : options.step_into) patterns.push_back({text});
+  return patterns;
+}
+
+std::string step_limit_notice(std::uint64_t steps) {
+  return concatenate("Recording stopped after ", steps,
+                     " steps (--max-steps); the program runs on at full speed.");
+}
+
+std::vector<std::string> advice_on(const StepOptions& options, bool has_started,
+                                   const std::vector<Pattern>& step_into) {
+  if (!has_started) {
+    return {concatenate(Printable{options.from}, " was never reached, so nothing was recorded")};
+  }
+  std::vector<std::string> advice;
+  for (const Pattern& pattern : step_into) {
+    if (pattern.has_matched) continue;
+    advice.push_back(concatenate("--step-into ", Printable{pattern.text}, " matched no function"));
+  }
+  return advice;
+}
 
 Outcome record_steps(const process::Launch& launch, const StepOptions& options,
                      process::Modules& modules, trace::Catalog& catalog,

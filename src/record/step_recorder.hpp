@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "record/ending.hpp"
+#include "record/user_functions.hpp"
 #include "trace/writer.hpp"
 
 namespace cairn::record {
@@ -25,6 +26,13 @@ struct StepOptions {
   StepObserver* observer = nullptr;
   std::function<void(std::string_view)> say = {};  // For what cannot wait until the end.
 };
+
+std::vector<Pattern> patterns_of(const StepOptions& options);
+std::string step_limit_notice(std::uint64_t steps);
+
+// About a `from` that was never reached, or else about patterns that matched nothing.
+std::vector<std::string> advice_on(const StepOptions& options, bool has_started,
+                                   const std::vector<Pattern>& step_into);
 
 // Runs the program to its end, or until Cairn is interrupted. It fills in `catalog`, and calls
 // `start_writing` once the program is sure to run; the caller finishes that writer. The outcome's

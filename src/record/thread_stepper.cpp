@@ -106,10 +106,11 @@ void ThreadStepper::go(Pace pace, bool skips_breakpoint) {
 void ThreadStepper::advance(bool is_at_breakpoint) {
   has_company_ = session_.tracee.threads().size() > 1;
   for (unsigned run = 0; site_ != nullptr; ++run, is_at_breakpoint = false) {
-    if (!follower_.calls.empty()) session_.scopes.update(follower_.calls, *site_, registers_);
+    if (!follower_.calls.empty()) {
+      session_.scopes.update(follower_.calls, *site_->function, site_->id, registers_);
+    }
     if (session_.steps >= session_.options.max_steps) {
-      session_.stop(concatenate("Recording stopped after ", session_.steps,
-                                " steps (--max-steps); the program runs on at full speed."));
+      session_.stop(step_limit_notice(session_.steps));
       return go(Pace::free, false);
     }
     const x86::Instruction& instruction = site_->instruction;
@@ -172,6 +173,9 @@ void ThreadStepper::finish(bool keeps_calls) {
     if (!session_.tracee.threads().empty()) session_.memory.lose(follower_.calls.stack);
   } else if (site_ != nullptr) {
     session_.journal.write(trace::Step{site_->id});
+    if (StepObserver* observer = session_.options.observer) {
+      observer->struck(follower_.now(), *site_);
+    }
   } else {
     follower_.catch_up();
   }

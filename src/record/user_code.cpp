@@ -1,6 +1,5 @@
 #include "record/user_code.hpp"
 
-#include "record/known_registers.hpp"
 #include "symbols/demangle.hpp"
 
 namespace cairn::record {
@@ -64,14 +63,7 @@ void UserCode::list(const Piece& piece) {
                       .function = &function,
                       .is_entry = listed.address == listing.address});
     by_address_[listed.address] = &sites_.back();
-    catalog_.instructions.push_back({.address = listed.address,
-                                     .size = listed.size,
-                                     .text = listed.text,
-                                     .location = functions_.location(listed.file, listed.line),
-                                     .action = listed.action,
-                                     .part = listed.part,
-                                     .stores = register_named(catalog_.machine, listed.stores),
-                                     .stores_canary = listed.stores_canary});
+    catalog_.instructions.push_back(functions_.instruction(listed));
   }
   function.callee = &functions_.add(
       module, {.name = listing.name,

@@ -62,6 +62,7 @@ class TreePrinter {
   // An open call that is shown.
   struct Level {
     std::uint64_t start = 0;
+    bool is_top_level = false;  // Nothing called it, so it need not return.
     std::vector<Site> sites;
   };
 
@@ -140,6 +141,7 @@ class TreePrinter {
     end_fold();
     levels_[depth].sites.clear();
     levels_[depth].start = call.time;
+    levels_[depth].is_top_level = depth == 1 && call.return_address == 0;
 
     start_line(depth, "├─ ");
     std::string& text = output_->text;
@@ -179,7 +181,7 @@ class TreePrinter {
 
   void take(const trace::Unwind& event) {
     if (!start_ending()) return;
-    output_->text += " left without returning";
+    output_->text += levels_[reader_->depth()].is_top_level ? " ended" : " left without returning";
     finish_ending(event.time);
   }
 
@@ -199,7 +201,7 @@ class TreePrinter {
     if (reader_->depth() >= fold_from) fold_.from = fold_from;
     const bool is_finding = note.remark == trace::Remark::finding;
     start_line(reader_->depth() + 1, "├─ ");
-    std::string lines = indented(note.text, "");
+    std::string lines = indented(note.text.substr(0, note.text.find('\n')), "");
     if (!lines.empty()) lines.pop_back();
     output_->text += painted(is_finding ? "31" : "33", (is_finding ? "! " : "* ") + lines) + '\n';
   }

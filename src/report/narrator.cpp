@@ -291,7 +291,8 @@ class Sentence {
       const auto& [way, frame, result] = *transfers_[told_];
       const std::string function = name(frame->function);
       if (way == Way::unwinds) {
-        parts.push_back(function + " was left without returning");
+        const bool is_top_level = frame->depth == 0 && frame->return_address == 0;
+        parts.push_back(function + (is_top_level ? " ended" : " was left without returning"));
       } else if (way == Way::returns) {
         parts.push_back(function + " returned" + (result.empty() ? "" : ' ' + result));
       } else if (frame->arrival == trace::Arrival::signal) {

@@ -172,10 +172,23 @@ void align_data(Pass& pass, std::uint64_t alignment, Span span) {
     pass.symbols[id].value->number += static_cast<std::int64_t>(padding);
 }
 
+void extend_label(Pass& pass, std::uint64_t start, Element element) {
+  if (pass.fresh_labels.empty() || pass.output.kind() != SectionKind::data) return;
+  Label& label = pass.symbols[pass.fresh_labels.back()];
+  const auto address = static_cast<std::uint64_t>(label.value->number);
+  const std::uint64_t end = pass.output.address();
+  if (start <= address && address < end) label.element = element;
+  if (start <= address + label.size && address + label.size <= end) label.size = end - address;
+}
+
 void assemble_data(Pass& pass, Tokens values) {
-  const DataType::Kind kind = pass.data_type.kind;
-  (kind == DataType::Kind::integer || kind == DataType::Kind::real ? put_numbers : put_strings)(
-      pass, values);
+  const auto [kind, size] = pass.data_type;
+  const std::uint64_t start = pass.output.address();
+  const Element::Kind shown = kind == DataType::Kind::integer ? Element::Kind::integer
+                              : kind == DataType::Kind::real  ? Element::Kind::real
+                                                              : Element::Kind::character;
+  (shown == Element::Kind::character ? put_strings : put_numbers)(pass, values);
+  extend_label(pass, start, {shown, size});
 }
 
 }  // namespace cairn::riscv::assembler

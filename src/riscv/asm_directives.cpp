@@ -167,7 +167,9 @@ void space(Call& call) {
   const std::uint64_t size = call.count();
   const std::uint64_t value = call.pass.rules.exact ? 0 : call.number_or(0);
   call.finish();
+  const std::uint64_t start = call.pass.output.address();
   repeat(call, size, 1, value);
+  extend_label(call.pass, start, {});
 }
 
 void fill(Call& call) {

@@ -156,6 +156,7 @@ std::vector<Symbol> sorted_symbols(Pass& pass, const Uses& uses) {
     symbols.push_back({.name = std::string(label.name),
                        .address = address,
                        .size = label.size,
+                       .element = label.element,
                        .is_code = is_code,
                        .is_global = label.is_global && pass.symbols.resolved(id) == id,
                        .is_function = label.is_function,

@@ -98,6 +98,9 @@ void assemble_directive(Pass& pass, Tokens line);
 void assemble_instruction(Pass& pass, Tokens line);
 void assemble_data(Pass& pass, Tokens values);
 void define_label(Pass& pass, const Token& name);
+
+// Data from `start` to here belongs to the last label, if that reaches to `start`.
+void extend_label(Pass& pass, std::uint64_t start, Element element);
 void align_data(Pass& pass, std::uint64_t alignment, Span span);
 
 // Returns the instruction with the part of `value` that the letter's operand takes.

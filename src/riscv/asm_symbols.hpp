@@ -38,6 +38,7 @@ struct Label {
   std::optional<Expression> formula = {};  // From an `.equ` that names what comes later.
   Where where = {};                        // Of its definition.
   std::uint64_t size = 0;
+  Element element = {};
   bool is_code = false;
   bool is_constant = false;  // From `.equ`, which may define it again.
   bool is_global = false;

@@ -40,10 +40,19 @@ struct Segment {
   bool operator==(const Segment&) const = default;
 };
 
+// What a label of data stands before.
+struct Element {
+  enum class Kind : std::uint8_t { unknown, integer, real, character };
+
+  Kind kind = Kind::unknown;
+  std::uint8_t size = 1;
+};
+
 struct Symbol {
   std::string name;
   std::uint64_t address = 0;
-  std::uint64_t size = 0;  // 0 unless the ELF file or a `.size` says.
+  std::uint64_t size = 0;  // 0 for code, unless the ELF file or a `.size` says.
+  Element element = {};    // In assembly.
   bool is_code = false;
   bool is_global = false;
   bool is_function = false;  // Declared so, by `.type` or in the ELF file. RARS has no way to.

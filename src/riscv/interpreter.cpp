@@ -43,8 +43,8 @@ class Interpreter {
 
   Ending run() {
     const std::uint64_t limit = core_.options.max_steps.value_or(UINT64_MAX);
-    const bool only_steps = observer_ != nullptr || core_.options.self_modifying;
     while (!ending_) {
+      const bool only_steps = observer_ != nullptr || core_.options.self_modifying;
       const std::uint64_t left = limit - core_.instructions - traps_taken_;
       if (left == 0) return {.stop = Stop::step_limit, .address = core_.pc};
       if (interrupted != 0) return {.stop = Stop::interrupt, .address = core_.pc};
@@ -300,7 +300,7 @@ class Interpreter {
   Core& core_;
   const Image& image_;
   check::Checker* checker_;
-  Observer* observer_;
+  Observer* const& observer_;  // It may leave while the program runs.
   Code code_;
   CallStack calls_;
   std::optional<Watch> watch_;

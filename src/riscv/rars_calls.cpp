@@ -352,63 +352,86 @@ void ask_string(Call& call) {
 struct Service {
   std::int32_t number;
   std::string_view name;
+
+  // An `i` for each argument from a0 on, and `f` for one in fa0. After a colon, its result: `i` in
+  // a0, or `f` or `d` in fa0.
+  std::string_view shape;
   void (*run)(Call&);
 };
 
-// clang-format off
 constexpr Service services[] = {
-    {1,  "PrintInt",     [](Call& call) { call.print(std::to_string(call.integer(a0))); }},
-    {2,  "PrintFloat",   [](Call& call) { call.print(java_text(call.machine.get_float(fa0))); }},
-    {3,  "PrintDouble",  [](Call& call) { call.print(java_text(call.machine.get_double(fa0))); }},
-    {4,  "PrintString",  [](Call& call) { call.print(call.string(a0)); }},
-    {5,  "ReadInt",      read_number<an_int>},
-    {6,  "ReadFloat",    read_number<a_float>},
-    {7,  "ReadDouble",   read_number<a_double>},
-    {8,  "ReadString",   read_string},
-    {9,  "Sbrk",         sbrk},
-    {10, "Exit",         [](Call& call) { exit_with(call, 0); }},
-    {11, "PrintChar",    print_char},
-    {12, "ReadChar",     read_char},
-    {17, "GetCWD",       working_directory},
-    {30, "Time",         time_now},
-    {31, "MidiOut",      [](Call& call) { call.explain("would play a note"); }},
-    {32, "Sleep",        [](Call& call) { sleep_for(call, call.integer(a0)); }},
-    {33, "MidiOutSync",  play_and_wait},
-    {34, "PrintIntHex",
+    {1, "PrintInt", "i", [](Call& call) { call.print(std::to_string(call.integer(a0))); }},
+    {2, "PrintFloat", "f", [](Call& call) { call.print(java_text(call.machine.get_float(fa0))); }},
+    {3, "PrintDouble", "f",
+     [](Call& call) { call.print(java_text(call.machine.get_double(fa0))); }},
+    {4, "PrintString", "i", [](Call& call) { call.print(call.string(a0)); }},
+    {5, "ReadInt", ":i", read_number<an_int>},
+    {6, "ReadFloat", ":f", read_number<a_float>},
+    {7, "ReadDouble", ":d", read_number<a_double>},
+    {8, "ReadString", "ii", read_string},
+    {9, "Sbrk", "i:i", sbrk},
+    {10, "Exit", "", [](Call& call) { exit_with(call, 0); }},
+    {11, "PrintChar", "i", print_char},
+    {12, "ReadChar", ":i", read_char},
+    {17, "GetCWD", "ii", working_directory},
+    {30, "Time", ":i", time_now},
+    {31, "MidiOut", "iiii", [](Call& call) { call.explain("would play a note"); }},
+    {32, "Sleep", "i", [](Call& call) { sleep_for(call, call.integer(a0)); }},
+    {33, "MidiOutSync", "iiii", play_and_wait},
+    {34, "PrintIntHex", "i",
      [](Call& call) { call.print(concatenate("0x", Hex{call.address(a0), 8})); }},
-    {35, "PrintIntBinary",
+    {35, "PrintIntBinary", "i",
      [](Call& call) { call.print(std::bitset<32>(call.address(a0)).to_string()); }},
-    {36, "PrintIntUnsigned", [](Call& call) { call.print(std::to_string(call.address(a0))); }},
-    {40, "RandSeed",     random_seed},
-    {41, "RandInt",      [](Call& call) { give_drawn(call, a0, random_stream(call).next_int()); }},
-    {42, "RandIntRange", random_below},
-    {43, "RandFloat",  [](Call& call) { give_drawn(call, fa0, random_stream(call).next_float()); }},
-    {44, "RandDouble",
+    {36, "PrintIntUnsigned", "i", [](Call& call) { call.print(std::to_string(call.address(a0))); }},
+    {40, "RandSeed", "ii", random_seed},
+    {41, "RandInt", "i:i",
+     [](Call& call) { give_drawn(call, a0, random_stream(call).next_int()); }},
+    {42, "RandIntRange", "ii:i", random_below},
+    {43, "RandFloat", "i:f",
+     [](Call& call) { give_drawn(call, fa0, random_stream(call).next_float()); }},
+    {44, "RandDouble", "i:d",
      [](Call& call) { give_drawn(call, fa0, random_stream(call).next_double()); }},
-    {50, "ConfirmDialog",  dialog::confirm},
-    {51, "InputDialogInt", [](Call& call) { call.give(a0, dialog::ask_number(call, an_int, a0)); }},
-    {52, "InputDialogFloat",  dialog::ask_float},
-    {53, "InputDialogDouble", dialog::ask_double},
-    {54, "InputDialogString", dialog::ask_string},
-    {55, "MessageDialog",  [](Call& call) { dialog::tell(call, call.string(a0)); }},
-    {56, "MessageDialogInt",
+    {50, "ConfirmDialog", "i:i", dialog::confirm},
+    {51, "InputDialogInt", "i:i",
+     [](Call& call) { call.give(a0, dialog::ask_number(call, an_int, a0)); }},
+    {52, "InputDialogFloat", "i:f", dialog::ask_float},
+    {53, "InputDialogDouble", "i:d", dialog::ask_double},
+    {54, "InputDialogString", "iii", dialog::ask_string},
+    {55, "MessageDialog", "ii", [](Call& call) { dialog::tell(call, call.string(a0)); }},
+    {56, "MessageDialogInt", "ii",
      [](Call& call) { dialog::tell(call, call.string(a0) + std::to_string(call.integer(a1))); }},
-    {57, "Close",        close_file},
-    {58, "MessageDialogDouble", [](Call& call) {
-       dialog::tell(call, call.string(a0) + java_text(call.machine.get_double(fa0))); }},
-    {59, "MessageDialogString",
+    {57, "Close", "i", close_file},
+    {58, "MessageDialogDouble", "if",
+     [](Call& call) {
+       dialog::tell(call, call.string(a0) + java_text(call.machine.get_double(fa0)));
+     }},
+    {59, "MessageDialogString", "ii",
      [](Call& call) { dialog::tell(call, call.string(a0) + call.string(a1)); }},
-    {60, "MessageDialogFloat", [](Call& call) {
-       dialog::tell(call, call.string(a0) + java_text(call.machine.get_float(fa1))); }},
-    {62, "LSeek",        seek_file},
-    {63, "Read",         read_file},
-    {64, "Write",        write_file},
-    {93, "Exit2",        [](Call& call) { exit_with(call, call.integer(a0)); }},
-    {1024, "Open",       open_file},
+    {60, "MessageDialogFloat", "i",
+     [](Call& call) {
+       dialog::tell(call, call.string(a0) + java_text(call.machine.get_float(fa1)));
+     }},
+    {62, "LSeek", "iii:i", seek_file},
+    {63, "Read", "iii:i", read_file},
+    {64, "Write", "iii:i", write_file},
+    {93, "Exit2", "i", [](Call& call) { exit_with(call, call.integer(a0)); }},
+    {1024, "Open", "ii:i", open_file},
 };
-// clang-format on
 
 }  // namespace
+
+RegisterUse use_of_rars_call(std::int32_t number) {
+  const Service* service = std::ranges::find(services, number, &Service::number);
+  if (service == std::end(services)) return {};
+  const std::string_view shape = service->shape;
+  const std::string_view taken = shape.substr(0, shape.find(':'));
+  RegisterUse use{((RegisterSet{1} << std::ranges::count(taken, 'i')) - 1) << a0};
+  if (taken.ends_with('f')) use.takes |= RegisterSet{1} << fa0;
+  if (shape.ends_with(":i")) use.gives = Returned::integer;
+  if (shape.ends_with(":f")) use.gives = Returned::single;
+  if (shape.ends_with(":d")) use.gives = Returned::double_precision;
+  return use;
+}
 
 void RarsCalls::call(Machine& machine) {
   const auto number = static_cast<std::int32_t>(machine.get(a7));

@@ -7,6 +7,7 @@
 #include "riscv/java_numbers.hpp"
 #include "riscv/machine.hpp"
 #include "riscv/rars_files.hpp"
+#include "riscv/register_use.hpp"
 
 namespace cairn::riscv {
 
@@ -29,5 +30,8 @@ class RarsCalls : public Environment {
  private:
   State state_;
 };
+
+// Nothing for a number that is no call.
+RegisterUse use_of_rars_call(std::int32_t number);
 
 }  // namespace cairn::riscv
