@@ -18,8 +18,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 MARK = "\x1e"
 # A command goes on over lines that follow a backslash, and over a here-document.
-COMMAND = re.compile(r"^\$ (.*<<-?\s*'?(\w+)'?.*\n(?:.*\n)*?\2\n|(?:.*\\\n)*.*\n)((?:(?!\$ ).*\n)*)",
-                     re.MULTILINE)
+COMMAND = re.compile(r"^\$ (.*<<-?\s*'?(\w+)'?.*\n(?:.*\n)*?\2\n|(?:.*\\\n)*.*\n)"
+                     r"((?:(?!\$ ).*\n)*)", re.MULTILINE)
 
 
 def sessions_in(page: str) -> list[tuple[str, str]]:
@@ -33,7 +33,8 @@ def normal(output: str) -> str:
 
 
 def matches(shown: str, printed: str) -> bool:
-    pattern = "".join(r"(?:.*\n)*?" if line == "…" else ".*".join(map(re.escape, line.split("…"))) + "\n"
+    pattern = "".join(r"(?:.*\n)*?" if line == "…"
+                      else ".*".join(map(re.escape, line.split("…"))) + "\n"
                       for line in normal(shown).splitlines())
     return re.fullmatch(pattern, normal(printed)) is not None
 

@@ -74,8 +74,10 @@ TEST_F(CommandLine, ZshCompletesCommandsOptionsAndChoices) {
     zpty -w shell 'fpath+=($PWD); autoload compinit; compinit -u -D; cairn() { echo $* >>words }'
     zpty -w shell $'cairn sy\t' $'\ncairn stack --lo\t' $'\ncairn view --format su\t' $'\nexit'
     zpty -r shell >/dev/null)");
-  EXPECT_EQ(output_of("cairn generate zsh >_cairn; TERM=xterm timeout 60 zsh -f type.zsh || true; cat words"),
-            "symbolize\nstack --locals\nview --format summary\n");
+  EXPECT_EQ(
+      output_of(
+          "cairn generate zsh >_cairn; TERM=xterm timeout 60 zsh -f type.zsh || true; cat words"),
+      "symbolize\nstack --locals\nview --format summary\n");
 }
 
 TEST_F(CommandLine, AClosedPipeEndsQuietly) {

@@ -220,5 +220,49 @@ TEST_F(Inspect, ReadsAnAArch64CoreFromQemu) {
   EXPECT_THAT(refusal("--core dump"), HasSubstr("--exe"));
 }
 
+// QEMU writes no cores for RISC-V, so the program writes its own, laid out by the system's headers.
+TEST_F(Inspect, ReadsARiscvCore) {
+  write("p.c", R"(#include <elf.h>
+    #include <signal.h>
+    #include <stdio.h>
+    #include <stdlib.h>
+    #include <string.h>
+    #include <sys/auxv.h>
+    #include <sys/procfs.h>
+    static char* top;
+    static void dump(int signal, siginfo_t* info, void* context) {
+      const unsigned long* registers = ((ucontext_t*)context)->uc_mcontext.__gregs;
+      const unsigned long sp = registers[REG_SP], size = (unsigned long)top - sp;
+      struct {
+        Elf64_Nhdr header; char name[8], status[sizeof(prstatus_t)];
+        Elf64_Nhdr next; char next_name[8]; unsigned long vector[4];
+      } note = {{5, sizeof note.status, NT_PRSTATUS}, "CORE", "", {5, 32, NT_AUXV}, "CORE",
+                {AT_ENTRY, getauxval(AT_ENTRY), AT_PHNUM, getauxval(AT_PHNUM)}};
+      prstatus_t status = {.pr_cursig = signal, .pr_pid = 7};
+      memcpy(status.pr_reg, registers, sizeof status.pr_reg);
+      memcpy(note.status, &status, sizeof status);
+      Elf64_Ehdr file = {ELFMAG "\2\1\1", ET_CORE, EM_RISCV, 1, .e_phoff = sizeof file,
+                         .e_ehsize = sizeof file, .e_phentsize = sizeof(Elf64_Phdr), .e_phnum = 2};
+      const unsigned long start = sizeof file + 2 * sizeof(Elf64_Phdr);
+      Elf64_Phdr segments[] = {{PT_NOTE, 0, start, 0, 0, sizeof note},
+                               {PT_LOAD, PF_R | PF_W, start + sizeof note, sp, 0, size, size}};
+      fwrite(&file, sizeof file, 1, stdout);
+      fwrite(segments, sizeof segments, 1, stdout);
+      fwrite(&note, sizeof note, 1, stdout);
+      fwrite((void*)sp, size, 1, stdout);
+      exit(0);
+    }
+    void inner(int* p, int value) { *p = value; }
+    void outer(void) { inner(0, 42); }
+    int main(int count, char** words) {
+      top = (char*)words;
+      sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = dump, .sa_flags = SA_SIGINFO}, 0);
+      outer();
+    })");
+  output_of("riscv64-linux-gnu-gcc -g -fomit-frame-pointer -static p.c -o p; qemu-riscv64 p >dump");
+  EXPECT_THAT(stack("--core dump --exe p").functions(), ElementsAre("inner", "outer", "main"));
+  EXPECT_THAT(output_of("cairn stack --locals --core dump --exe p"), HasSubstr("value = 42"));
+}
+
 }  // namespace
 }  // namespace cairn::testing
