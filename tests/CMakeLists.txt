@@ -70,7 +70,7 @@ if(CAIRN_COMMAND)
              COMMAND tests/docs/run_page.py ${PROJECT_BINARY_DIR} ${page})
     set_tests_properties(Docs.${page} PROPERTIES LABELS system TIMEOUT 300)
   endforeach()
-  foreach(name page)
+  foreach(name page exports)
     add_test(NAME Viewer.${name} COMMAND node ${PROJECT_SOURCE_DIR}/viewer/tests/${name}.test.js)
     set_tests_properties(Viewer.${name} PROPERTIES
       LABELS system TIMEOUT 300 ENVIRONMENT CAIRN=$<TARGET_FILE:cairn_command>)

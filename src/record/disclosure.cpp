@@ -140,6 +140,34 @@ AddressRange Disclosure::widened(AddressRange change, const OpenCalls& calls) {
   return {change.begin, std::min(end, bounds.end)};
 }
 
+// As when scanf fills an element of an array on the heap.
+void Disclosure::tell_if_handed(AddressRange change, const OpenCalls& calls) {
+  if (calls.empty() || calls.all().back().function != nullptr) return;
+  for (const std::uint64_t pointer : calls.all().back().arguments) {
+    if (change.begin - pointer >= 8) continue;
+    std::uint64_t end = change.end;
+    while ((end - pointer) % 4 != 0 && memory_.read_integer(end, 1) == 0U) ++end;
+    return memory_.reveal({pointer, end}, Access::written);
+  }
+}
+
+// calloc's zeros, and as much of what realloc moved as was known.
+void Disclosure::tell_new_block(const OpenCall& call, std::uint64_t block) {
+  constexpr std::uint64_t most_told = 4096;
+  const std::uint64_t first = call.arguments[0];
+  const std::uint64_t second = call.arguments[1];
+  std::uint64_t size = 0;
+  if (call.callee->prototype.starts_with('Z')) {
+    size = std::min(first * second, most_told);
+  } else if (block != first) {
+    while (size < std::min(second, most_told) &&
+           memory_.state_of({first + size, first + size + 1}) == State::known) {
+      ++size;
+    }
+  }
+  if (block != 0 && size != 0) memory_.reveal({block, block + size}, Access::written);
+}
+
 const std::vector<AddressRange>& Disclosure::after_library(const OpenCalls& calls) {
   constexpr std::uint64_t widest_gap = 3;
   survey();
@@ -151,6 +179,7 @@ const std::vector<AddressRange>& Disclosure::after_library(const OpenCalls& call
       rest.begin = part.end;
       if (zone == Zone::data) {
         memory_.update(part);
+        tell_if_handed(part, calls);
       } else if (zone != Zone::user_frames) {
         memory_.lose(part);
       } else if (!changed_.empty() && part.begin <= changed_.back().end + widest_gap) {
@@ -188,6 +217,7 @@ void Disclosure::after_return(const OpenCalls& calls, std::uint64_t result) {
   }
   const std::string& prototype = call.callee->prototype;
   if (prototype.empty()) return;
+  if (prototype.starts_with('Z') || prototype.starts_with('M')) return tell_new_block(call, result);
   if (prototype.starts_with('s') && environment.contains(result)) {
     memory_.reveal(string_at(result), Access::seen);
   }

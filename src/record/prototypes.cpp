@@ -45,8 +45,9 @@ constexpr auto prototypes = std::to_array<Prototypes>({
     {"v:pi", " longjmp _longjmp siglongjmp __longjmp_chk "},
     {"p:ip", " signal "},
     {"p:z", " malloc _Znwm _Znam "},
-    {"p:zz", " calloc aligned_alloc "},
-    {"p:pz", " realloc "},
+    {"p:zz", " aligned_alloc "},
+    {"Z:zz", " calloc "},
+    {"M:pz", " realloc "},
     {"v:p", " free _ZdlPv _ZdaPv "},
     {"v:pz", " _ZdlPvm _ZdaPvm "},
     {"v:pzzp", " qsort "},
@@ -90,7 +91,7 @@ constexpr auto letters = std::to_array<Letter>({
     {"f", Kind::floating, "float", 4},
     {"d", Kind::floating, "double", 8},
     {"D", Kind::extended, "long double", 16},
-    {"pSB", Kind::pointer, "void *", 8},
+    {"pSBZM", Kind::pointer, "void *", 8},
     {"s%", Kind::pointer, "const char *", 8, false, 'c'},
 });
 

@@ -8,6 +8,7 @@
 // Capitals say what the function fills, as a byte that it sets to what was there shows no change:
 //
 //   S a buffer that gets a string   B a buffer that gets N bytes   N a size   R a result that is N
+//   Z a new block of zeros   M a block that the first argument's bytes were moved to
 #pragma once
 
 #include <string>

@@ -21,8 +21,11 @@ class TreePrinter {
         style_(style),
         colour_(output.wants_colour()),
         call_sites_(*catalog_) {
-    for (const trace::Function& function : catalog_->functions) {
-      names_.push_back(painted("1", trace::printable(function.name)));
+    for (trace::FunctionId id = 0; id < catalog_->functions.size(); ++id) {
+      const std::string& name = catalog_->functions[id].name;
+      const bool is_brief = style.folds && (name.starts_with("std::") || name.starts_with("__gnu"));
+      names_.push_back(
+          painted("1", is_brief ? brief_name_of(*catalog_, id) : trace::printable(name)));
     }
   }
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "trace/slots.hpp"
+#include "report/step_terms.hpp"
 
 namespace cairn::report {
 namespace {
@@ -34,6 +34,31 @@ constexpr auto arithmetic = std::to_array<Arithmetic>({
     {" shr sar srl srli sra srai srlw srliw sraw sraiw ", ">>"},
 });
 
+// What follows the "j", "set" or "cmov" of an x86 mnemonic.
+constexpr auto conditions = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"e", "equal"},
+    {"ne", "not equal"},
+    {"l", "less"},
+    {"le", "less or equal"},
+    {"g", "greater"},
+    {"ge", "greater or equal"},
+    {"b", "below"},
+    {"be", "below or equal"},
+    {"a", "above"},
+    {"ae", "above or equal"},
+    {"s", "negative"},
+    {"ns", "not negative"},
+});
+
+std::string condition_of(std::string_view mnemonic, std::string_view prefix) {
+  for (const auto& [letters, meaning] : conditions) {
+    if (mnemonic.starts_with(prefix) && mnemonic.substr(prefix.size()) == letters) {
+      return "the condition \"" + std::string(meaning) + '"';
+    }
+  }
+  return "its condition";
+}
+
 std::string byte_count(std::uint64_t count) {
   return std::to_string(count) + (count == 1 ? " byte" : " bytes");
 }
@@ -47,18 +72,10 @@ std::string joined(const std::vector<std::string>& parts) {
   return text;
 }
 
-class Sentence {
+class Sentence : StepTerms {
  public:
   Sentence(trace::Replay& replay, const trace::Operation& operation)
-      : replay_(&replay),
-        catalog_(&replay.catalog()),
-        machine_(&catalog_->machine),
-        effects_(&replay.effects()),
-        instruction_(&catalog_->instructions[effects_->instruction]),
-        operation_(&operation) {
-    for (const Effects::Store& store : effects_->stores) {
-      if (store.is_own && store_ == nullptr) store_ = &store;
-    }
+      : StepTerms(replay, operation) {
     for (const Effects::Transfer& transfer : effects_->transfers) {
       if (transfer.frame->thread == effects_->thread) transfers_.push_back(&transfer);
     }
@@ -104,106 +121,12 @@ class Sentence {
       case Action::leave_frame:
         return "gave up the frame: " + register_name(machine_->stack_pointer) + " moved up " +
                byte_count(-stack_growth()) + ", and " + register_name(machine_->frame_pointer) +
-               (effects_->restores ? " is the caller's again" : " was loaded from the stack");
+               (effects_->restored == machine_->frame_pointer ? " is the caller's again"
+                                                              : " was loaded from the stack");
       case Action::system_call: return "asked the system for a service";
       case Action::nothing: return "did nothing";
       default: return stack_growth() != 0 ? move_stack_pointer() : assignment();
     }
-  }
-
-  // Names and values.
-
-  const std::string& name(trace::FunctionId function) const { return replay_->name_of(function); }
-
-  std::string register_name(RegisterId id) const {
-    return id == trace::none ? "a register" : machine_->registers[id].name;
-  }
-
-  const trace::RegisterValue& after(RegisterId id) const {
-    return replay_->thread(effects_->thread).registers[id];
-  }
-
-  const trace::RegisterValue& before(RegisterId id) const {
-    for (const Effects::Assignment& assignment : effects_->assignments) {
-      if (assignment.id == id && assignment.thread == effects_->thread) return assignment.before;
-    }
-    return after(id);
-  }
-
-  std::uint64_t stack_growth() const {
-    const RegisterId id = machine_->stack_pointer;
-    return id == trace::none || !before(id).is_known ? 0 : before(id).words[0] - after(id).words[0];
-  }
-
-  const Operand* operand(std::size_t index) const {
-    return index < operation_->operands.size() ? &operation_->operands[index] : nullptr;
-  }
-
-  bool is(std::size_t index, Operand::Kind kind) const {
-    return operand(index) != nullptr && operand(index)->kind == kind;
-  }
-
-  std::optional<std::uint64_t> address_of(const Operand& operand) const {
-    if (operand.terms.empty()) return {};
-    std::uint64_t address = operand.number;
-    for (const Operand::Term& term : operand.terms) {
-      if (!before(term.id).is_known) return {};
-      address += before(term.id).words[0] * term.scale;
-    }
-    return machine_->address_size == 4 ? static_cast<std::uint32_t>(address) : address;
-  }
-
-  std::string value_in(const Operand& operand, const trace::RegisterValue& value) const {
-    if (!value.is_known || machine_->registers[operand.id].is_floating) {
-      return register_text(*machine_, operand.id, value);
-    }
-    const std::uint64_t bits = value.words[0];
-    if (operand.size == 4 && machine_->address_size == 8) {
-      return std::to_string(static_cast<std::int32_t>(bits));
-    }
-    const std::uint64_t mask = operand.size >= 8 ? ~0ULL : (1ULL << 8 * operand.size) - 1;
-    return trace::number_text(bits & mask, operand.size);
-  }
-
-  std::string value_at(std::uint64_t address, std::uint64_t size, const trace::Place& place) const {
-    std::string text;
-    if (place.type != abi::void_type &&
-        replay_->memory().has_any(address, size, trace::Shadow::State::set)) {
-      append_value(text, catalog_->types, trace::Value::at(place.type, address), replay_->memory(),
-                   {.elements = 4, .characters = 24, .scalars = 8});
-    } else if (const auto bits =
-                   size != 0 ? replay_->memory().read_integer(address, size) : std::nullopt) {
-      text = trace::number_text(*bits, size);
-    }
-    return text;
-  }
-
-  trace::Place place_of(std::uint64_t address, std::uint64_t size) const {
-    const trace::Place place = place_at(*replay_, address, size, effects_->frame);
-    if (!place.name.empty() || replay_->frame_at(address) != nullptr) return place;
-    return place_behind(*replay_, address, size, *effects_->frame);
-  }
-
-  std::string name_at(std::uint64_t address, const trace::Place& place) const {
-    if (!place.name.empty()) return place.name;
-    return (replay_->frame_at(address) != nullptr ? "the stack at " : "memory at ") +
-           hex_text(address);
-  }
-
-  // "n (5)", "eax (5)", "1": an operand as it was before the step.
-  std::string source(const Operand& operand) const {
-    std::string label(operand.text);
-    std::string value;
-    if (operand.kind == Operand::Kind::number) return trace::number_text(operand.number, 8);
-    if (operand.kind == Operand::Kind::in_register) value = value_in(operand, before(operand.id));
-    if (operand.kind == Operand::Kind::in_memory) {
-      const std::optional<std::uint64_t> address = address_of(operand);
-      if (!address) return label.empty() ? "a value in memory" : label;
-      const trace::Place place = place_of(*address, operand.size);
-      label = name_at(*address, place);
-      if (store_ == nullptr) value = value_at(*address, operand.size, place);
-    }
-    return value.empty() || value == "?" || value == "unknown" ? label : label + " (" + value + ')';
   }
 
   std::string touched_address() const {
@@ -283,6 +206,19 @@ class Sentence {
            (line.empty() ? "" : ", at " + line);
   }
 
+  // Tells a run of calls that were unwound, and stops at its last.
+  std::string unwound() {
+    constexpr std::size_t most_named = 4;
+    std::vector<std::string> names;
+    const std::size_t first = told_;
+    for (; is_next(Way::unwinds); ++told_) {
+      if (names.size() < most_named) names.push_back(name(transfers_[told_]->frame->function));
+    }
+    const std::size_t count = told_-- - first;
+    if (count > most_named) names.push_back(std::to_string(count - most_named) + " more");
+    return joined(names) + (count == 1 ? " was" : " were") + " left without returning";
+  }
+
   // What libraries, exceptions and signals did before the next step.
   std::string aftermath() {
     constexpr std::size_t most_told = 3;
@@ -292,7 +228,7 @@ class Sentence {
       const std::string function = name(frame->function);
       if (way == Way::unwinds) {
         const bool is_top_level = frame->depth == 0 && frame->return_address == 0;
-        parts.push_back(function + (is_top_level ? " ended" : " was left without returning"));
+        parts.push_back(is_top_level ? function + " ended" : unwound());
       } else if (way == Way::returns) {
         parts.push_back(function + " returned" + (result.empty() ? "" : ' ' + result));
       } else if (frame->arrival == trace::Arrival::signal) {
@@ -334,7 +270,7 @@ class Sentence {
     const Operand& target = *operand(0);
     const std::string value = value_in(target, after(target.id));
     const std::string label(target.text);
-    if (effects_->restores) {
+    if (effects_->restored == target.id) {
       return "restored the caller's " + label + " (" + value + ") and " + stack_moved();
     }
     return "took " + value + " off the stack into " + label + " and " + stack_moved();
@@ -354,8 +290,8 @@ class Sentence {
     if (effects_->next != trace::none) {
       const std::uint64_t next = catalog_->instructions[effects_->next].address;
       const bool is_taken = next != instruction_->address + instruction_->size;
-      text = is_taken ? "found its condition true, and jumped" + destination()
-                      : "found its condition false, and did not jump";
+      text = "found " + condition_of(operation_->mnemonic, "j") +
+             (is_taken ? " true, and jumped" + destination() : " false, and did not jump");
     }
     if (!is(0, Operand::Kind::in_register)) return text;
     const std::string right = is(1, Operand::Kind::in_register) ? source(*operand(1)) : "0";
@@ -383,7 +319,10 @@ class Sentence {
       return (is_link ? "saved the return address from " : "saved the caller's ") +
              register_name(guard->holds) + " on the stack";
     }
-    const std::string value = value_at(store_->address, store_->size, place);
+    std::string value = value_at(store_->address, store_->size, place);
+    if (place.type == abi::void_type && store_->size <= 8 && is_floating(1)) {
+      value = value_in(*operand(1), before(operand(1)->id));
+    }
     const std::string target = name_at(store_->address, place);
     if (instruction_->action != Action::copy && !value.empty()) {
       return "changed " + target + " to " + value;
@@ -411,8 +350,61 @@ class Sentence {
     return source(left) + ' ' + std::string(found->sign) + ' ' + source(right);
   }
 
+  // "rax (2) * 4 + 8"
+  std::string address_formula(const Operand& address) const {
+    std::string text;
+    for (const auto& [id, scale] : address.terms) {
+      if (!text.empty()) text += " + ";
+      text += source({Operand::Kind::in_register, machine_->registers[id].name, 8, id});
+      if (scale != 1) text += " * " + std::to_string(scale);
+    }
+    const bool is_negative = static_cast<std::int64_t>(address.number) < 0;
+    if (address.number == 0) return text;
+    return text + (is_negative ? " - " : " + ") +
+           trace::number_text(is_negative ? -address.number : address.number, 8);
+  }
+
+  std::string load_address(const Operand& target, const Operand& from) const {
+    const std::uint64_t address = after(target.id).words[0];
+    const std::string label(target.text);
+    std::string place = place_at(*replay_, address, 0, effects_->frame).name;
+    if (place.empty() && from.kind == Operand::Kind::in_memory) place = from.text;
+    if (!place.empty())
+      return "put the address of " + place + " (" + hex_text(address) + ") in " + label;
+    if (from.terms.empty()) return "put the address " + hex_text(address) + " in " + label;
+    return "set " + label + " to " + value_in(target, after(target.id)) + ", which is " +
+           address_formula(from);
+  }
+
+  // The x86's instructions that work on rax and rdx without naming them.
+  std::string implicit() const {
+    const std::string_view mnemonic = operation_->mnemonic;
+    if (machine_->name != "x86-64") return {};
+    const bool is_division = (mnemonic == "idiv" || mnemonic == "div") && operand(0) != nullptr;
+    const bool is_wide = mnemonic == "cqo" || (is_division && operand(0)->size == 8);
+    const trace::Operation pair = parse_operation(*machine_, is_wide ? "- rax, rdx" : "- eax, edx");
+    const Operand& low = pair.operands[0];
+    const Operand& high = pair.operands[1];
+    if (low.id == trace::none || high.id == trace::none) return {};
+    if (mnemonic == "cdqe") return "widened " + source(low) + " to all of rax";
+    if (mnemonic == "cdq" || mnemonic == "cqo") {
+      return "filled " + std::string(high.text) + " with the sign of " + source(low);
+    }
+    if (!is_division || operand(0)->size < 4) return {};
+    return "divided " + source(low) + " by " + source(*operand(0)) + ", and put the quotient " +
+           value_in(low, after(low.id)) + " in " + std::string(low.text) + " and the remainder " +
+           value_in(high, after(high.id)) + " in " + std::string(high.text);
+  }
+
   std::string assignment() const {
     if (store_ != nullptr) return store();
+    if (std::string text = implicit(); !text.empty()) return text;
+    if (operation_->mnemonic.starts_with("set") && is(0, Operand::Kind::in_register)) {
+      const std::string value = value_in(*operand(0), after(operand(0)->id));
+      return "found " + condition_of(operation_->mnemonic, "set") +
+             (value == "0" ? " false" : " true") + ", and set " + std::string(operand(0)->text) +
+             " to " + value;
+    }
     const bool has_target = is(0, Operand::Kind::in_register) &&
                             (operand(1) != nullptr || machine_->flags == trace::none);
     if (!has_target) return changes();
@@ -420,22 +412,27 @@ class Sentence {
     const std::string label(target.text);
     const trace::RegisterValue& result = after(target.id);
     const std::string value = value_in(target, result);
-    if (effects_->restores) return "restored " + label + " (" + value + ") from the stack";
+    if (effects_->restored == target.id)
+      return "restored " + label + " (" + value + ") from the stack";
 
     const bool is_from_stack_pointer =
         is(1, Operand::Kind::in_register) && operand(1)->id == machine_->stack_pointer;
     if (target.id == machine_->frame_pointer && is_from_stack_pointer) {
       return "pointed " + label + " at " + value + ", from where the frame's slots are counted";
     }
-    if (operation_->mnemonic == "lea" || is_from_stack_pointer) {
-      std::string place = place_at(*replay_, result.words[0], 0, effects_->frame).name;
-      if (place.empty() && is(1, Operand::Kind::in_memory)) place = operand(1)->text;
-      if (!place.empty()) return "put the address of " + place + " (" + value + ") in " + label;
-    } else if (const std::string sum = formula(); !sum.empty()) {
+    if (operation_->mnemonic == "lea" && operand(1) != nullptr) {
+      return load_address(target, *operand(1));
+    }
+    if (is_from_stack_pointer && !place_at(*replay_, result.words[0], 0, nullptr).name.empty()) {
+      return load_address(target, *operand(1));
+    }
+    if (operation_->mnemonic.starts_with("cvt") && operand(1) != nullptr) {
+      return "converted " + source(*operand(1)) + ", and put " + value + " in " + label;
+    }
+    if (const std::string sum = formula(); !sum.empty()) {
       return "set " + label + " to " + value + ", which is " + sum;
     }
-    if (instruction_->action != Action::copy || operation_->operands.size() != 2 ||
-        operation_->mnemonic == "lea") {
+    if (instruction_->action != Action::copy || operation_->operands.size() != 2) {
       return "set " + label + " to " + value;
     }
     if (operation_->mnemonic == "xchg") return changes();
@@ -459,13 +456,6 @@ class Sentence {
     return parts.empty() ? "changed no value" : "set " + joined(parts);
   }
 
-  trace::Replay* replay_;
-  const trace::Catalog* catalog_;
-  const trace::Machine* machine_;
-  const Effects* effects_;
-  const trace::Instruction* instruction_;
-  const trace::Operation* operation_;
-  const Effects::Store* store_ = nullptr;            // The instruction's own.
   std::vector<const Effects::Transfer*> transfers_;  // Those of the step's thread.
   std::size_t told_ = 0;
 };

@@ -13,6 +13,7 @@ constexpr std::uint64_t line_size = 64;
 
 // No line of memory has so high a number.
 constexpr std::uint64_t end_of(trace::FrameId frame) { return ~std::uint64_t{frame}; }
+constexpr std::uint64_t change_to(trace::BlockId block) { return end_of(block) - (1ULL << 32); }
 
 // Frames this far from both ends of a stack show pointers as addresses. If each of them showed what
 // they all point to, every write to it would change them all.
@@ -67,6 +68,7 @@ void SlotHistory::follow_step() {
   const Effects& effects = replay_->effects();
   for (const Effects::Transfer& transfer : effects.transfers) follow_transfer(transfer);
   for (const Effects::Store& store : effects.stores) wake(store);
+  for (const trace::BlockId block : replay_->heap().changed) follow_block(block);
   std::vector<trace::FrameId> reshaped = effects.reshaped;
   sort_uniquely(reshaped);
   for (const trace::FrameId id : reshaped) {
@@ -86,10 +88,7 @@ void SlotHistory::follow_transfer(const Effects::Transfer& transfer) {
   if (transfer.way != Effects::Way::begins) {
     for (const SlotId id : frames_[frame.id]) forget(id);
     frames_.erase(frame.id);
-    for (auto watcher = watchers_.lower_bound({end_of(frame.id), 0});
-         watcher != watchers_.end() && watcher->first == end_of(frame.id); ++watcher) {
-      stale_.push_back(watcher->second);
-    }
+    wake(end_of(frame.id));
   }
 
   // One frame has been buried, or has come to light.
@@ -98,6 +97,29 @@ void SlotHistory::follow_transfer(const Effects::Transfer& transfer) {
   if (frame.depth < innermost_unburied || depth >= open.size()) return;
   for (const SlotId id : frames_[open[depth]->id]) {
     if (slots_.at(id).reads_outside) stale_.push_back(id);
+  }
+}
+
+// A block that has a new size gets a new slot, from the pointers that lead to it.
+void SlotHistory::follow_block(trace::BlockId block) {
+  wake(change_to(block));
+  const auto object = blocks_.find(block);
+  const auto tracked = object != blocks_.end() ? slots_.find(object->second) : slots_.end();
+  if (tracked == slots_.end()) return;
+  const trace::Slot& slot = tracked->second.slot;
+  if (object_behind(*replay_, {.target = slot.address, .type = slot.type, .block = block}) ==
+      slot) {
+    stale_.push_back(object->second);
+    return;
+  }
+  forget(object->second);
+  blocks_.erase(object);
+}
+
+void SlotHistory::wake(std::uint64_t topic) {
+  for (auto watcher = watchers_.lower_bound({topic, 0});
+       watcher != watchers_.end() && watcher->first == topic; ++watcher) {
+    stale_.push_back(watcher->second);
   }
 }
 
@@ -142,13 +164,16 @@ void SlotHistory::reshape(const Frame& frame) {
 
 SlotHistory::SlotId SlotHistory::begin_slot(trace::FrameId frame, const trace::Slot& slot) {
   const trace::Catalog& catalog = replay_->catalog();
-  const bool is_typed = slot.type != abi::void_type;
+  std::string type = slot.type != abi::void_type ? catalog.types[slot.type].name : "";
+  if (const std::uint64_t stride = catalog.types[slot.type].size;
+      slot.block != trace::none && slot.size > stride) {
+    type += '[' + std::to_string(slot.size / stride) + ']';
+  }
 
   // The page can write an address itself, and the text would take as much room again.
-  data_->record(Record::slot_begins, slot.kind == trace::SlotKind::heap ? 0 : frame + 1, slot.kind,
-                slot.zone, slot.address, slot.size,
-                slot.address == 0 ? where_is(catalog, slot) : "", name_of(catalog, slot),
-                is_typed ? std::string_view(catalog.types[slot.type].name) : "");
+  data_->record(Record::slot_begins, slot.kind >= trace::SlotKind::pointee ? 0 : frame + 1,
+                slot.kind, slot.zone, slot.address, slot.size,
+                slot.address == 0 ? where_is(catalog, slot) : "", name_of(catalog, slot), type);
   slots_.emplace(count_, Tracked{.frame = frame, .slot = slot});
   stale_.push_back(count_);
   return count_++;
@@ -182,14 +207,17 @@ void SlotHistory::read_again(SlotId id) {
   }
   for (const trace::Link& link : reading.links) {
     if (link.frame != trace::global_frame && !link.is_dead) topics.push_back(end_of(link.frame));
+    if (link.block != trace::none) topics.push_back(change_to(link.block));
   }
   watch(id, tracked, std::move(topics));
   tracked.touched = std::move(memory.touched);
   tracked.reads_outside = memory.reads_outside;
-  if (std::exchange(tracked.is_read, true) && reading == tracked.reading) return;
-
   std::vector<SlotId> objects;
   for (const trace::Link& link : reading.links) objects.push_back(object_at(link));
+  if (std::exchange(tracked.is_read, true) && reading == tracked.reading &&
+      objects == tracked.objects) {
+    return;
+  }
   data_->record(Record::slot_reading, count_ - id, reading.condition, reading.value, reading.remark,
                 reading.links.size());
   for (std::size_t index = 0; index < objects.size(); ++index) {
@@ -197,23 +225,22 @@ void SlotHistory::read_again(SlotId id) {
     data_->more(link.target, link.frame, link.is_dead, objects[index] + 1);
   }
   tracked.reading = std::move(reading);
+  tracked.objects = std::move(objects);
+
+  // It will never change again, and its memory will soon be another block's.
+  const trace::BlockId block = tracked.slot.block;
+  if (block != trace::none && replay_->heap()[block].is_freed) forget(id);
 }
 
-// What a pointer leads to gets a slot of its own, unless a variable or a string already shows it.
+// A block is shown as the first pointer to it has it.
 SlotHistory::SlotId SlotHistory::object_at(const trace::Link& link) {
-  const abi::Type& type = replay_->catalog().types[link.type];
-  if (link.frame != trace::global_frame || type.size == 0 || type.kind == abi::Kind::character ||
-      type.kind == abi::Kind::opaque || !place_at(*replay_, link.target, 0, nullptr).name.empty()) {
-    return trace::none;
-  }
-  const auto [object, is_new] = objects_.try_emplace({link.target, link.type}, count_);
-  if (is_new) {
-    begin_slot(trace::global_frame, {.kind = trace::SlotKind::heap,
-                                     .zone = trace::Zone::off_stack,
-                                     .address = link.target,
-                                     .size = type.size,
-                                     .type = link.type});
-  }
+  if (const auto known = blocks_.find(link.block); known != blocks_.end()) return known->second;
+  const std::optional<trace::Slot> slot = object_behind(*replay_, link);
+  if (!slot) return trace::none;
+  if (link.block != trace::none)
+    return blocks_[link.block] = begin_slot(trace::global_frame, *slot);
+  const auto [object, is_new] = pointees_.try_emplace({link.target, link.type}, count_);
+  if (is_new) begin_slot(trace::global_frame, *slot);
   return object->second;
 }
 

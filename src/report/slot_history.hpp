@@ -30,6 +30,7 @@ class SlotHistory {
     trace::FrameId frame = trace::global_frame;
     trace::Slot slot;
     trace::Reading reading = {};
+    std::vector<SlotId> objects = {};  // That its links lead to.
     std::vector<AddressRange> touched = {};
     std::vector<std::uint64_t> topics = {};
     bool is_read = false;
@@ -38,6 +39,8 @@ class SlotHistory {
 
   void follow_transfer(const trace::Effects::Transfer& transfer);
   void wake(const trace::Effects::Store& store);
+  void wake(std::uint64_t topic);
+  void follow_block(trace::BlockId block);
   void reshape(const trace::Frame& frame);
   SlotId begin_slot(trace::FrameId frame, const trace::Slot& slot);
   void forget(SlotId id);
@@ -51,9 +54,10 @@ class SlotHistory {
   SlotId count_ = 0;
   std::unordered_map<SlotId, Tracked> slots_;
   std::unordered_map<trace::FrameId, std::vector<SlotId>> frames_;
-  std::map<std::pair<std::uint64_t, abi::TypeId>, SlotId> objects_;
+  std::map<std::pair<std::uint64_t, abi::TypeId>, SlotId> pointees_;
+  std::unordered_map<trace::BlockId, SlotId> blocks_;
 
-  // A topic is a line of memory, or the end of a frame.
+  // A topic is a line of memory, the end of a frame, or a change to a block.
   std::set<std::pair<std::uint64_t, SlotId>> watchers_;
   std::vector<SlotId> stale_;
   std::vector<trace::Slot> layout_;

@@ -8,6 +8,34 @@
 #include "trace/values.hpp"
 
 namespace cairn::trace {
+namespace {
+
+// As source spells the standard library's types: with no inline namespace or default argument.
+std::string without_defaults(std::string name) {
+  const auto replace_all = [&name](std::string_view old, std::string_view replacement) {
+    for (std::size_t at = 0; (at = name.find(old, at)) != std::string::npos;) {
+      name = concatenate(name.substr(0, at), replacement, name.substr(at + old.size()));
+    }
+  };
+  replace_all("__cxx11::", "");
+  for (const std::string_view start :
+       {", std::allocator<", ", std::char_traits<", ", std::less<", ", std::default_delete<",
+        ", std::hash<", ", std::equal_to<"}) {
+    for (std::size_t at = 0; (at = name.find(start, at)) != std::string::npos;) {
+      std::size_t end = at + start.size();
+      for (int depth = 1; depth > 0 && end < name.size(); ++end) {
+        if (name[end] == '<') ++depth;
+        if (name[end] == '>') --depth;
+      }
+      name.erase(at, end - at);
+    }
+  }
+  replace_all(" >", ">");
+  replace_all("std::basic_string<char>", "std::string");
+  return name;
+}
+
+}  // namespace
 
 std::string hex_text(std::uint64_t value) {
   std::array<char, 18> text{'0', 'x'};
@@ -58,8 +86,8 @@ std::string name_of_function(const Catalog& catalog, FunctionId function) {
 }
 
 std::string brief_name_of(const Catalog& catalog, FunctionId function) {
-  constexpr std::size_t longest_kept = 16;
-  const std::string name = name_of_function(catalog, function);
+  constexpr std::size_t longest_kept = 18;
+  const std::string name = without_defaults(name_of_function(catalog, function));
   std::string brief;
   std::size_t depth = 0;
   std::size_t opening = 0;
@@ -71,8 +99,7 @@ std::string brief_name_of(const Catalog& catalog, FunctionId function) {
     if (letter != '>' || is_operator || depth == 0 || --depth > 0) continue;
     if (brief.size() - opening > longest_kept) brief.erase(opening) += "...>";
   }
-  constexpr std::string_view versioned = "std::__cxx11::";
-  return brief.starts_with(versioned) ? "std::" + brief.substr(versioned.size()) : brief;
+  return brief;
 }
 
 CallSites::CallSites(const Catalog& catalog) {

@@ -28,7 +28,7 @@ void append_duration(std::string& text, std::uint64_t nanoseconds);
 // The function's name, safe for a terminal; for `none`, "top level".
 std::string name_of_function(const Catalog& catalog, FunctionId function);
 
-// The same, without long template arguments: "std::vector<...>::size".
+// The same, without default or long template arguments: "std::vector<int>::size".
 std::string brief_name_of(const Catalog& catalog, FunctionId function);
 
 // The source lines of the calls that return addresses follow.

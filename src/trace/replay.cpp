@@ -18,17 +18,10 @@ constexpr bool overlap(std::uint64_t first, std::uint64_t first_size, std::uint6
   return first - second < second_size || second - first < first_size;
 }
 
-std::uint64_t first_word(Bytes bytes) {
-  std::uint64_t word = 0;
-  std::copy_n(bytes.begin(), std::min(bytes.size(), sizeof word),
-              reinterpret_cast<std::uint8_t*>(&word));
-  return word;
-}
-
 // Keeps the vectors' room, as there are many steps.
 void clear(Effects& effects) {
   effects.next = none;
-  effects.restores = false;
+  effects.restored = none;
   effects.assignments.clear();
   effects.stores.clear();
   effects.stored_bytes.clear();
@@ -61,6 +54,7 @@ Replay::Replay(Reader& reader)
     : reader_(&reader),
       catalog_(&reader.catalog()),
       call_sites_(*catalog_),
+      heap_(*catalog_),
       threads_(std::max(reader.thread_count(), 1U) + std::size_t{1}) {
   frames_.push_back(std::make_unique<Frame>());
   functions_.push_back(none);
@@ -100,6 +94,7 @@ bool Replay::advance() {
   if (is_started_ && !pending_) return false;
   clear(effects_);
   just_ended_.clear();
+  heap_.changed.clear();
   if (std::exchange(is_started_, true)) take(*std::exchange(pending_, {}));
   while (const Event* event = reader_->next()) {
     thread_ = reader_->thread();
@@ -178,6 +173,10 @@ void Replay::take(const Call& call) {
   frame.return_address = call.return_address;
   frame.top = frame.base + std::min<std::uint64_t>(call.stack_bytes, ~frame.base);
   if (call.arrival != Arrival::earlier) append_arguments(frame.call, *catalog_, call);
+  heap_.begin_call(thread_, call);
+  if (!frame.is_stepped && !heap_.is_allocator(call.function)) {
+    for (const RegisterValue& value : current().registers) heap_.hand_over(value.words[0]);
+  }
 
   if (machine.return_address == none && frame.base >= machine.address_size) {
     frame.low = frame.stack_pointer = frame.base - machine.address_size;
@@ -215,6 +214,7 @@ void Replay::note_dangling_arguments(Frame& frame, const Call& call) {
 void Replay::take(const Return& event) {
   std::string result;
   append_result(result, *catalog_, reader_->function(), event);
+  heap_.end_call(thread_, reader_->function(), event);
   close_frame(Effects::Way::returns, std::move(result));
 }
 
@@ -281,18 +281,35 @@ void Replay::take(const RegisterChange& change) {
   value = {.is_known = !change.value.empty()};
   std::ranges::copy(change.value, reinterpret_cast<std::uint8_t*>(value.words.data()));
 
-  const Instruction* instruction = acting();
-  if (instruction == nullptr) return;
+  if (acting() == nullptr) return heap_.receive(value.words[0]);
   Frame& frame = innermost();
   if (change.id < frame.changed_registers.size()) frame.changed_registers.set(change.id);
-  const Action action = instruction->action;
-  if (action == Action::copy || action == Action::pop || action == Action::leave_frame) {
-    for (Guard& guard : frame.guards) {
-      if (guard.holds != change.id || guard.original != value.words[0]) continue;
-      guard.is_restored = effects_.restores = true;
-    }
+  note_restoring(frame, change.id);
+
+  // No placement says so in an epilogue.
+  for (Local& local : frame.locals) {
+    if (local.in_register != change.id) continue;
+    if (as_text(change.value).starts_with(as_text(local.contents))) continue;
+    local.in_register = none;
+    effects_.reshaped.push_back(frame.id);
   }
   if (change.id == catalog_->machine.stack_pointer) follow_stack_pointer();
+}
+
+// A pop is known by the slot that it gives up, as the register may well hold that value already.
+void Replay::note_restoring(Frame& frame, RegisterId id) {
+  const Action action = acting()->action;
+  const bool is_pop = (action == Action::pop || action == Action::leave_frame) &&
+                      id == catalog_->machine.stack_pointer;
+  const std::uint64_t word = current().registers[id].words[0];
+  for (Guard& guard : frame.guards) {
+    if (is_pop ? guard.address + guard.size == word && guard.holds != none &&
+                     guard.original == memory_.read_integer(guard.address, guard.size)
+               : action == Action::copy && guard.holds == id && guard.original == word) {
+      guard.is_restored = true;
+      effects_.restored = guard.holds;
+    }
+  }
 }
 
 void Replay::take(const MemoryChange& change) {
@@ -317,9 +334,12 @@ void Replay::take(const MemoryChange& change) {
     }
   }
   if (is_own) label_store(innermost(), change.extent);
-  if (is_written) check_guards(change.extent);
+  if (is_written) {
+    check_guards(change.extent);
+    heap_.note_write(address, bytes.size());
+  }
   memory_.write(address, bytes);
-  note_pointers(change.extent);
+  note_pointers(change.extent, is_own);
 }
 
 void Replay::label_store(Frame& frame, const Extent& extent) {
@@ -392,12 +412,14 @@ void Replay::check_guards(const Extent& extent) {
 }
 
 // A later frame may take the place of the one that a pointer leads into, so note which that is.
-void Replay::note_pointers(const Extent& extent) {
+void Replay::note_pointers(const Extent& extent, bool is_own) {
   const std::uint64_t size = catalog_->machine.address_size;
   const std::uint64_t start = extent.address / size * size;
   const std::uint64_t length = extent.address - start + extent.bytes.size();
   for (std::uint64_t offset = 0; offset < length; offset += size) {
     const std::uint64_t target = memory_.read_integer(start + offset, size).value_or(0);
+    if (!is_own) heap_.receive(target);
+    heap_.note_pointer(start + offset, target);
     const Frame* owner = owner_of(target);
     std::optional<FrameId> id = owner != nullptr ? owner->id : grave_at(target);
     if (!current().frames.empty()) {

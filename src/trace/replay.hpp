@@ -16,6 +16,7 @@
 #include <vector>
 
 #include "trace/call_text.hpp"
+#include "trace/heap.hpp"
 #include "trace/reader.hpp"
 #include "trace/shadow.hpp"
 
@@ -145,7 +146,7 @@ struct Effects {
   InstructionId next = none;         // Known when the same thread takes the next step.
   const Frame* frame = nullptr;      // The one that it ran in.
   bool is_fatal = false;             // The program died of it before it did anything.
-  bool restores = false;             // It took a register back from its guard.
+  RegisterId restored = none;        // It took this back from its guard.
 
   std::vector<Assignment> assignments;
   std::vector<Store> stores;
@@ -172,6 +173,7 @@ class Replay {
   const Catalog& catalog() const { return *catalog_; }
   const CallSites& call_sites() const { return call_sites_; }
   Shadow& memory() { return memory_; }
+  const Heap& heap() const { return heap_; }
   const Thread& thread(std::uint32_t number) const { return threads_[number]; }
 
   const std::string& name_of(FunctionId function) const {
@@ -222,7 +224,8 @@ class Replay {
   void cover_red_zone(std::uint32_t thread, const Instruction& next);
   void label_store(Frame& frame, const Extent& extent);
   void check_guards(const Extent& extent);
-  void note_pointers(const Extent& extent);
+  void note_pointers(const Extent& extent, bool is_own);
+  void note_restoring(Frame& frame, RegisterId id);
   std::optional<FrameId> grave_at(std::uint64_t address) const;
   Frame* owner_of(std::uint64_t address) const;
 
@@ -236,6 +239,7 @@ class Replay {
   std::vector<std::vector<Reservation>> reservations_;  // By function.
 
   Shadow memory_;
+  Heap heap_;
   std::vector<Thread> threads_;
   std::vector<std::uint32_t> busy_threads_;     // Those that have frames.
   std::vector<std::unique_ptr<Frame>> frames_;  // By id.

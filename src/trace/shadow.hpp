@@ -4,6 +4,7 @@
 // left. Such bytes are forgotten as the frame grows, so its variables are "not set yet".
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <map>
@@ -12,6 +13,14 @@
 #include "base/memory.hpp"
 
 namespace cairn::trace {
+
+// Those that are missing count as zeros.
+inline std::uint64_t first_word(Bytes bytes) {
+  std::uint64_t word = 0;
+  std::copy_n(bytes.begin(), std::min(bytes.size(), sizeof word),
+              reinterpret_cast<std::uint8_t*>(&word));
+  return word;
+}
 
 class Shadow final : public Memory {
  public:

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <charconv>
+#include <cmath>
 #include <utility>
 
 namespace cairn::trace {
@@ -17,11 +18,15 @@ std::string floating_text(Floating value) {
   return {text.data(), std::to_chars(text.data(), text.data() + text.size(), value).ptr};
 }
 
-// A float leaves the upper half clear on x86, and RISC-V fills it with ones.
+// A float leaves the upper half clear on x86, and RISC-V fills it with ones. What would be
+// subnormal is far more likely to be integers.
 std::string floating_register_text(std::uint64_t bits) {
+  const auto text = [bits](auto value) {
+    return std::fpclassify(value) == FP_SUBNORMAL ? hex_text(bits) : floating_text(value);
+  };
   const auto upper = static_cast<std::uint32_t>(bits >> 32);
-  if (upper != 0 && upper != UINT32_MAX) return floating_text(std::bit_cast<double>(bits));
-  return floating_text(std::bit_cast<float>(static_cast<std::uint32_t>(bits)));
+  if (upper != 0 && upper != UINT32_MAX) return text(std::bit_cast<double>(bits));
+  return text(std::bit_cast<float>(static_cast<std::uint32_t>(bits)));
 }
 
 std::string flags_text(std::uint64_t bits) {
@@ -47,7 +52,9 @@ class Layout {
  public:
   Layout(const Replay& replay, const Frame& frame, std::vector<Slot>& slots)
       : catalog_(&replay.catalog()), frame_(&frame), slots_(&slots) {
-    if (frame.id != global_frame) bottom_ = replay.bottom_of(frame);
+    if (frame.id == global_frame) return;
+    bottom_ = replay.bottom_of(frame);
+    owns_registers_ = replay.thread(frame.thread).frames.back() == &frame;
   }
 
   // The first to claim a byte keeps it.
@@ -102,7 +109,7 @@ class Layout {
             .size = catalog_->types[local.type].size,
             .variable = local.variable,
             .type = local.type,
-            .holds = local.home == Home::elsewhere ? local.in_register : none};
+            .holds = local.home == Home::elsewhere && owns_registers_ ? local.in_register : none};
   }
 
   // DWARF places a variable from the function's first instruction, before there is room for it.
@@ -160,6 +167,21 @@ class Layout {
   const Frame* frame_;
   std::vector<Slot>* slots_;
   std::uint64_t bottom_ = 0;
+  bool owns_registers_ = false;
+};
+
+// A new block's leftovers are no more a value than a new frame's.
+class WithoutLeftovers final : public Memory {
+ public:
+  WithoutLeftovers(const Heap& heap, Memory& memory) : heap_(&heap), memory_(&memory) {}
+
+  bool read(std::uint64_t address, std::span<std::uint8_t> into) override {
+    return memory_->read(address, into) && !heap_->is_unset(address, into.size());
+  }
+
+ private:
+  const Heap* heap_;
+  Memory* memory_;
 };
 
 class SlotReader {
@@ -171,6 +193,8 @@ class SlotReader {
     const auto guard = std::ranges::find(frame_->guards, slot_->address, &Guard::address);
     if (slot_->kind == SlotKind::reserved) {
       reading_ = {.condition = Condition::unset, .value = "not in scope"};
+    } else if (slot_->block != none && replay_->heap()[slot_->block].is_freed) {
+      reading_ = {.condition = Condition::dangling, .remark = "freed"};
     } else if (slot_->type != abi::void_type) {
       read_variable();
     } else if (guard != frame_->guards.end()) {
@@ -185,6 +209,10 @@ class SlotReader {
   // False, with the reason as the value, when no byte of it is set.
   bool check_is_set() {
     const Shadow& shadow = replay_->memory();
+    if (replay_->heap().is_unset(slot_->address, slot_->size)) {
+      reading_ = {.condition = Condition::unset, .value = "not set yet"};
+      return false;
+    }
     if (shadow.has_any(slot_->address, slot_->size, Shadow::State::set)) return true;
     const bool is_fresh = frame_->arrival != Arrival::earlier || frame_->function == none;
     const bool is_unknown = !is_fresh || slot_->zone == Zone::off_stack ||
@@ -199,11 +227,16 @@ class SlotReader {
     const Frame* owner = replay_->frame_at(target);
     const FrameId now = owner != nullptr ? owner->id : global_frame;
     const FrameId meant = holder != 0 ? replay_->first_target(holder).value_or(now) : now;
+    const BlockId block = replay_->heap().block_for(holder, target);
+    const bool is_freed = block != none && replay_->heap()[block].is_freed;
     const bool is_dead = replay_->frame(meant) == nullptr;
-    reading_.links.push_back({target, meant, type, is_dead});
+    reading_.links.push_back({target, meant, type, is_dead || is_freed, block});
 
     const std::string lead = path.empty() ? "" : printable(path) + ' ';
-    if (is_dead) {
+    if (is_freed) {
+      reading_.condition = Condition::dangling;
+      reading_.remark = lead + "points to freed memory";
+    } else if (is_dead) {
       reading_.condition = Condition::dangling;
       reading_.remark =
           lead + "points into " + replay_->name_of(replay_->function_of(meant)) + "'s dead frame";
@@ -231,13 +264,21 @@ class SlotReader {
     } else if (!check_is_set()) {
       return;
     }
+    const std::uint64_t stride = types[slot_->type].size;
+    if (slot_->block != none && slot_->size > stride) value.count = slot_->size / stride;
     append_value(reading_.value, types, value, *memory_);
     for (const Pointer& pointer : pointers_in(types, value, *memory_)) {
       // A string or vector is shown as its contents, so its own pointer would only puzzle.
-      const bool is_shown = pointer.count != 1 || types[slot_->type].name.starts_with("std::");
+      const bool is_shown = pointer.is_to_contents;
       if (is_shown && replay_->frame_at(pointer.target) == frame_) continue;
       link(value.is_in_memory ? value.address + pointer.offset : 0, pointer.target,
            is_shown ? abi::void_type : pointer.target_type, pointer.path);
+    }
+
+    // A string that is gone has no text.
+    if (reading_.condition == Condition::dangling &&
+        types[slot_->type].kind == abi::Kind::pointer && value.count == 0) {
+      reading_.value = hex_text(reading_.links.front().target);
     }
   }
 
@@ -355,7 +396,7 @@ void narrow(const abi::Types& types, Place& place, std::uint64_t offset, std::ui
 std::string_view label_of(SlotKind kind) {
   constexpr auto labels = std::to_array<std::string_view>(
       {"parameter", "local", "saved register", "return address", "stack argument", "canary",
-       "temporary", "padding", "reserved", "library's own", "global", "heap"});
+       "temporary", "padding", "reserved", "library's own", "global", "pointed to", "heap"});
   return labels[static_cast<std::size_t>(kind)];
 }
 
@@ -387,7 +428,30 @@ std::string name_of(const Catalog& catalog, const Guard& guard) {
 }
 
 Reading read_slot(Replay& replay, const Frame& frame, const Slot& slot, Memory& memory) {
-  return SlotReader(replay, frame, slot, memory).read();
+  WithoutLeftovers meaningful(replay.heap(), memory);
+  return SlotReader(replay, frame, slot, meaningful).read();
+}
+
+std::optional<Slot> object_behind(const Replay& replay, const Link& link) {
+  const abi::Types& types = replay.catalog().types;
+  const abi::Type& type = types[link.type];
+  if (link.frame != global_frame || type.size == 0 || type.kind == abi::Kind::opaque) return {};
+  Slot slot{SlotKind::pointee, Zone::off_stack, link.target, type.size, none, link.type};
+  if (link.block == none) {
+    const bool is_shown = type.kind == abi::Kind::character ||
+                          !place_at(replay, link.target, 0, nullptr).name.empty();
+    return is_shown ? std::nullopt : std::optional(slot);
+  }
+  slot.kind = SlotKind::heap;
+  slot.block = link.block;
+
+  // Counted from the pointer, as new[] may keep the length before the first element.
+  const Heap::Block& block = replay.heap()[link.block];
+  const std::uint64_t offset = link.target - block.address;
+  const bool is_flexible = !type.members.empty() && types[type.members.back().type].size == 0;
+  if (block.is_one_object || is_flexible || offset >= block.size) return slot;
+  if ((block.size - offset) % type.size == 0) slot.size = block.size - offset;
+  return slot;
 }
 
 Place place_at(const Replay& replay, std::uint64_t address, std::uint64_t size, const Frame* from) {
@@ -419,9 +483,12 @@ Place place_behind(Replay& replay, std::uint64_t address, std::uint64_t size, co
   std::uint64_t nearest = UINT64_MAX;
   for (const Local& local : frame.locals) {
     const abi::Type& type = catalog.types[local.type];
-    if (local.home != Home::memory || type.kind != abi::Kind::pointer) continue;
+    if (local.home < Home::memory || type.kind != abi::Kind::pointer) continue;
     const abi::Type& target = catalog.types[type.element];
-    const std::uint64_t start = replay.memory().read_integer(local.address, type.size).value_or(0);
+    const std::uint64_t start =
+        local.home == Home::elsewhere
+            ? first_word(local.contents)
+            : replay.memory().read_integer(local.address, type.size).value_or(0);
     const std::uint64_t offset = address - start;
     const bool is_record = target.kind == abi::Kind::record;
     if (start == 0 || target.size == 0 || offset >= nearest ||

@@ -25,6 +25,7 @@ enum class SlotKind : std::uint8_t {
   reserved,  // For a variable that is out of scope.
   library,
   global,
+  pointee,  // What a pointer leads to, when that is neither a variable nor a known block.
   heap,
 };
 
@@ -44,6 +45,7 @@ struct Slot {
   VariableId variable = none;
   abi::TypeId type = abi::void_type;
   RegisterId holds = none;  // The register that it is a copy of, or that the variable is in.
+  BlockId block = none;
 
   bool operator==(const Slot&) const = default;
 };
@@ -61,7 +63,8 @@ struct Link {
   std::uint64_t target = 0;
   FrameId frame = global_frame;  // That it was meant to lead into.
   abi::TypeId type = abi::void_type;
-  bool is_dead = false;
+  bool is_dead = false;  // Its frame has ended, or its block is freed.
+  BlockId block = none;
 
   bool operator==(const Link&) const = default;
 };
@@ -76,6 +79,10 @@ struct Reading {
 
   bool operator==(const Reading&) const = default;
 };
+
+// What a pointer leads to, unless a variable or a string shows that already. A block is an array of
+// the pointer's type, if its size allows.
+std::optional<Slot> object_behind(const Replay& replay, const Link& link);
 
 // Reads through `memory`, which is the replay's, or something that watches it.
 Reading read_slot(Replay& replay, const Frame& frame, const Slot& slot, Memory& memory);

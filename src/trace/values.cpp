@@ -13,6 +13,9 @@ namespace {
 using abi::Kind;
 using abi::Type;
 
+// A container that claims more holds whatever was on the stack, as its constructor has yet to run.
+constexpr std::uint64_t most_elements = std::uint64_t{1} << 40U;
+
 // The part of `whole` that starts at `offset`.
 Value part_of(const Value& whole, abi::TypeId type, std::uint64_t offset) {
   const auto rest = [&](Bytes bytes) { return bytes.subspan(std::min(offset, bytes.size())); };
@@ -29,7 +32,8 @@ class Walk {
 
   void run(const Value& value) {
     origin_ = value.address;
-    show(value, 0);
+    if (value.count == 0) return show(value, 0);
+    show_series(part_of(value, value.type, 0), value.count, 0);
   }
 
  private:
@@ -118,10 +122,11 @@ class Walk {
   }
 
   void note_pointer(const Value& pointer, std::uint64_t target, abi::TypeId type,
-                    std::uint64_t count) {
+                    std::optional<std::uint64_t> length = {}) {
     if (pointers_ == nullptr || is_outside_ || target == 0) return;
     if (type_of(type).kind == Kind::function) return;
-    pointers_->push_back({path_, pointer.address - origin_, target, type, count});
+    pointers_->push_back(
+        {path_, pointer.address - origin_, target, type, length.value_or(1), length.has_value()});
   }
 
   // What `action` shows lies outside the value, and so do the pointers in it.
@@ -135,7 +140,7 @@ class Walk {
   void show_address(const Value& value, const Type& type, std::uint32_t depth) {
     const std::optional<std::uint64_t> address = read_field(value, {.type = value.type});
     if (!address) return show_unknown();
-    note_pointer(value, *address, type.element, 1);
+    note_pointer(value, *address, type.element);
     const Value target = Value::at(type.element, *address);
     const Kind kind = type_of(type.element).kind;
     if (type.kind == Kind::reference && kind != Kind::function && kind != Kind::reference) {
@@ -242,13 +247,19 @@ class Walk {
     });
   }
 
+  void show_series(const Value& first, std::uint64_t count, std::uint32_t depth) {
+    if (type_of(first.type).kind == Kind::character && show_as_string(first, count)) return;
+    show_elements(first, count, depth);
+  }
+
   void show_array(const Value& value, const Type& type, std::uint32_t depth) {
     const Value first = part_of(value, type.element, 0);
     if (type.count == 0) {  // Flexible, or of a length that is not known.
       text_ += "{...}";
-    } else if (type.kind == Kind::vector || type_of(type.element).kind != Kind::character ||
-               !show_as_string(first, type.count)) {
+    } else if (type.kind == Kind::vector) {
       show_elements(first, type.count, depth);
+    } else {
+      show_series(first, type.count, depth);
     }
   }
 
@@ -298,6 +309,7 @@ class Walk {
     const Value holder = part_of(value, container.first.type, container.first.offset);
     ++braces_;
     if (container.form == wrapper) return is_spent() ? show_hidden() : show(holder, depth);
+    if (container.form == sized) return show_size(read_field(value, container.first));
     const abi::TypeId element = type_of(holder.type).element;
     const std::uint64_t stride = std::max<std::uint64_t>(type_of(element).size, 1);
     if (container.form == short_string) {
@@ -312,8 +324,7 @@ class Walk {
     if (!start || !bound) return show_unknown();
     const bool has_end = container.form == bounded || container.form == bits;
     const std::uint64_t count = has_end ? (*bound - *start) / stride : *bound;
-    // Before its constructor has run, it holds whatever was on the stack.
-    if (count > (std::uint64_t{1} << 40U) || (has_end && (*bound - *start) % stride != 0)) {
+    if (count > most_elements || (has_end && (*bound - *start) % stride != 0)) {
       return show_unknown();
     }
     if (container.form == bits) {
@@ -325,6 +336,13 @@ class Walk {
     if (container.is_text) return show_characters(read_characters(first, count, false), element);
     if (count == 0) ++known_;
     outside([&] { show_elements(first, count, depth); });
+  }
+
+  void show_size(std::optional<std::uint64_t> size) {
+    if (!size || *size > most_elements) return show_unknown();
+    text_ +=
+        *size == 0 ? "{}" : '{' + std::to_string(*size) + (*size == 1 ? " element}" : " elements}");
+    ++known_;
   }
 
   void show_bits(std::uint64_t start, std::uint64_t count, std::uint32_t depth) {

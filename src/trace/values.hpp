@@ -25,6 +25,7 @@ struct Value {
   std::uint64_t address = 0;
   Bytes contents = {};  // Those that are missing at the end are unknown.
   Bytes known = {};     // Empty when all of `contents` is; otherwise 0 for each byte that is not.
+  std::uint64_t count = 0;  // If not 0, the value is an array of so many.
 
   static Value at(abi::TypeId type, std::uint64_t address) { return {type, true, address}; }
   static Value of(abi::TypeId type, Bytes contents) { return {type, false, 0, contents}; }
@@ -54,6 +55,7 @@ struct Pointer {
   std::uint64_t target = 0;
   abi::TypeId target_type = abi::void_type;
   std::uint64_t count = 1;  // A string or vector's length.
+  bool is_to_contents = false;
 };
 
 // Those that are known and not null, within the style's bounds. Pointers to code are left out.

@@ -27,6 +27,13 @@ constexpr Layout layouts[] = {
     {"array<", wrapper, false, {"__elems_"}},
     {"unique_ptr<", wrapper, false, {"_M_head_impl"}},
     {"shared_ptr<", wrapper, false, {"_M_ptr"}},
+    {"__normal_iterator<", wrapper, false, {"_M_current"}},
+    {"map<", sized, false, {"_M_node_count"}},
+    {"multimap<", sized, false, {"_M_node_count"}},
+    {"set<", sized, false, {"_M_node_count"}},
+    {"multiset<", sized, false, {"_M_node_count"}},
+    {"unordered_", sized, false, {"_M_element_count"}},
+    {"list<", sized, false, {"_M_size"}},
 };
 
 // `budget` ends the search in a damaged file, whose types may hold themselves.
@@ -53,9 +60,9 @@ std::optional<Field> find(const abi::Types& types, const abi::Type& type, std::s
 
 std::optional<Container> as_container(const abi::Types& types, const abi::Type& type) {
   std::string_view name = type.canonical_name;
-  if (!name.starts_with("std::") || !name.ends_with('>')) return {};
-  name.remove_prefix(5);
-  if (name.starts_with("__")) name.remove_prefix(std::min(name.find(':'), name.size() - 2) + 2);
+  const bool is_standard = name.starts_with("std::") || name.starts_with("__gnu_cxx::");
+  if (!is_standard || !name.ends_with('>')) return {};
+  name.remove_prefix(name.rfind(':', name.find('<')) + 1);
 
   for (const Layout& layout : layouts) {
     if (!name.starts_with(layout.name)) continue;

@@ -21,6 +21,7 @@ struct Container {
     bits,          // As `bounded`, for a vector<bool>; `third` counts the bits in the last word.
     short_string,  // As `counted` if the lowest bit is set; otherwise the text is in the object.
     wrapper,       // `first` is all there is to it.
+    sized,         // `first` counts elements that lie in nodes, whose type DWARF does not link to.
   };
 
   Form form = Form::counted;

@@ -56,23 +56,28 @@ export class CallPanel {
 
   /** @param {number} step */
   show(step) {
-    const {
-      steps,
-      frames: { thread },
-    } = this.#recording;
+    const { steps, frames } = this.#recording;
+    const { thread, begin } = frames;
     const active = steps.frame[(this.#step = step)];
     const listed = this.#listed;
-    const upToActive = countPassing(
-      listed.length,
-      (index) => (thread[listed[index]] - thread[active] || listed[index] - active) <= 0,
-    );
-    if (active !== globalFrame) this.#list.reveal(Math.max(0, upToActive - 1));
+    const lastWhere = (/** @type {(frame: number) => boolean} */ isEarly) =>
+      countPassing(listed.length, (index) => {
+        const order = thread[listed[index]] - thread[active];
+        return order < 0 || (order === 0 && isEarly(listed[index]));
+      }) - 1;
+    if (active !== globalFrame) {
+      const latest = lastWhere((frame) => begin[frame] <= step);
+      this.#list.reveal(
+        Math.max(0, latest),
+        lastWhere((frame) => frame <= active),
+      );
+    }
     this.#list.draw();
   }
 
   /** @param {number} frame */
   #row(frame) {
-    const deepestDrawn = 10;
+    const deepestDrawn = 8;
     const recording = this.#recording;
     const { begin, end, depth, thread } = recording.frames;
     const next = recording.steps.frame[this.#step] === frame;
@@ -81,8 +86,7 @@ export class CallPanel {
     const open = !future && end[frame] > this.#step;
     const level = depth[frame] - 1;
     const lead =
-      "│ ".repeat(Math.min(level, deepestDrawn)) +
-      (level > deepestDrawn ? `[${depth[frame]}] ` : "") +
+      (level > deepestDrawn ? `depth ${depth[frame]} │ ` : "│ ".repeat(level)) +
       (level === 0 && recording.threadCount > 1 ? `thread ${thread[frame]}: ` : "");
     const hasResult = end[frame] <= this.#step || this.#search.value !== "";
     return make(

@@ -3,6 +3,7 @@
 import { find } from "./dom.js";
 import { classes, make } from "./sketch.js";
 import { List } from "./list.js";
+import { MarkedSource } from "./syntax.js";
 
 /** @typedef {import("./sketch.js").Sketch} Sketch */
 /** @typedef {import("./recording.js").Recording} Recording */
@@ -28,6 +29,7 @@ export class CodePanels {
   /** For each source, the lines that have code, with their hue and first instruction. */
   /** @type {Map<number, { hue: number, instruction: number }>[]} */ #coded;
   /** @type {Line | undefined} */ #pointed;
+  /** @type {MarkedSource[]} */ #marked = [];
   #file = -1;
   #ran = -1;
   #next = -1;
@@ -166,11 +168,12 @@ export class CodePanels {
   #sourceRow(index) {
     const { instructions, sources } = this.#recording;
     const place = this.#lineAt(index);
+    const marked = (this.#marked[this.#file] ??= new MarkedSource(sources[this.#file]));
     return this.#codeRow(
       place,
       isSamePlace(place, instructions[this.#ran]),
       isSamePlace(place, instructions[this.#next]),
-      make("span", "text", ` ${sources[this.#file].lines[index].slice(0, 2000)}`),
+      make("span", "text", ...marked.line(index)),
     );
   }
 
@@ -180,15 +183,21 @@ export class CodePanels {
     const id = this.#rows[index];
     if (id < 0) return make("div", "row title", `${routines[-1 - id].name}:`);
     const instruction = instructions[id];
-    const isReturnSite = instructions[this.#rows[index - 1]]?.isCall;
-    const text = make("span", { class: "text", title: instruction.text }, instruction.text);
+    const before = instructions[this.#rows[index - 1]];
+    const isReturnSite = before?.isCall;
+    const part = partNames[instruction.part];
+
+    // A small screen leaves out the word that says the least.
+    const pieces = instruction.text.split(/( ptr)(?= )/);
+    const words = pieces.map((piece, odd) => (odd % 2 ? make("span", "ptr", piece) : piece));
+    const text = make("span", { class: "text", title: instruction.text }, ...words);
     return this.#codeRow(
       instruction,
       id === this.#ran,
       id === this.#next,
       make("span", "address", `${instruction.address}${isReturnSite ? "↩" : " "}`),
       text,
-      make("span", "part", partNames[instruction.part]),
+      make("span", classes({ part, continued: before?.part === instruction.part }), part),
     );
   }
 }

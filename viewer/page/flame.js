@@ -38,6 +38,7 @@ export class FlameChart {
   #detail = find("flame-detail", HTMLElement);
   /** @type {Lane[]} */ #lanes;
   /** @type {boolean[] | null} */ #matching = null; // By function.
+  /** @type {{ lane: number, index: number, start: number }[]} */ #matches = [];
   /** @type {{ lane: number, index: number } | null} */ #chosen = null;
   /** @type {Record<string, string>} */ #colours = {};
   #whole = { start: Infinity, end: 0 };
@@ -125,19 +126,22 @@ export class FlameChart {
   /** @param {boolean[] | null} matching Whether each function is searched for. */
   highlight(matching) {
     this.#matching = matching;
+    this.#matches = this.#lanes
+      .flatMap(({ spans }, lane) =>
+        spans.flatMap(({ routine, start }, index) =>
+          matching?.[routine] ? [{ lane, index, start }] : [],
+        ),
+      )
+      .sort((a, b) => a.start - b.start);
     this.#draw();
   }
 
   /** Zooms to the first match that starts after the chosen box. */
   goToMatch() {
     const after = this.#spanOf(this.#chosen)?.start ?? -1;
-    const boxes = this.#lanes.flatMap(({ spans }, lane) =>
-      spans.flatMap(({ routine, start }, index) =>
-        this.#matching?.[routine] ? [{ lane, index, start }] : [],
-      ),
-    );
-    boxes.sort((a, b) => a.start - b.start);
-    this.#chosen = boxes.find((box) => box.start > after) ?? boxes[0] ?? this.#chosen;
+    const boxes = this.#matches;
+    this.#chosen = boxes.find((box) => box.start > after) ?? boxes[0] ?? null;
+    if (!this.#chosen) this.#detail.textContent = "No call that matches has a box of its own.";
     this.#zoomToChosen();
   }
 
@@ -247,7 +251,7 @@ export class FlameChart {
   /** Draws after the theme or the size has changed. */
   repaint() {
     this.#laneHeight = Math.round(1.55 * rem());
-    for (const name of ["ink", "faint", "rule", "panel", "shade", "next"]) {
+    for (const name of ["ink", "faint", "ran", "panel", "shade", "next"]) {
       this.#colours[name] = resolveColour(`var(--${name})`);
     }
     for (let index = 0; index < hueCount; index++) {
@@ -329,7 +333,8 @@ export class FlameChart {
   }
 
   /**
-   * Times along the top, and a bar on each of two edges for the share of the chart that is in view.
+   * Times along the top, with a mark where a match starts at any depth; and a bar on each of two
+   * edges for the share of the chart that is in view.
    * @param {CanvasRenderingContext2D} context
    * @param {number} width
    * @param {number} height
@@ -348,6 +353,13 @@ export class FlameChart {
       const x = ((time - start) / length) * width;
       context.fillRect(x, 4, 1, laneHeight - 5);
       context.fillText(amountText(time, this.#clock, 12), x + 4, laneHeight / 2 + 1);
+    }
+    context.fillStyle = this.#colours.ran;
+    const matches = this.#matches;
+    const startingBy = (/** @type {number} */ x) =>
+      countPassing(matches.length, (it) => matches[it].start < start + (x / width) * length);
+    for (let x = 0; x < width; x += 4) {
+      if (startingBy(x + 4) > startingBy(x)) context.fillRect(x, laneHeight - 6, 4, 6);
     }
     const whole = this.#whole.end - this.#whole.start;
     const tall = (this.#lanes.length + 1) * laneHeight;

@@ -35,7 +35,10 @@ function showProfile(isShown) {
 function playSteps(recording) {
   const player = new Player(recording);
   painted.push(player.timeline);
-  Object.assign(shortcuts, player.keys, { b: () => find("bytes", HTMLElement).click() });
+  Object.assign(shortcuts, player.keys, {
+    a: () => find("simple", HTMLElement).click(),
+    b: () => find("bytes", HTMLElement).click(),
+  });
   let hasChart = false;
   addTool("chart", "f", () => {
     showProfile(find("profile", HTMLElement).hidden);

@@ -1,10 +1,12 @@
 // The flame chart with its search; and for a recording of calls, each function's totals.
 import { counted, find } from "./dom.js";
-import { make } from "./sketch.js";
+import { make, render } from "./sketch.js";
 import { FlameChart, amountText } from "./flame.js";
 import { List } from "./list.js";
 
 /** @typedef {import("./recording.js").Recording} Recording */
+
+const columns = { total: "Total", self: "Self", calls: "Calls" };
 
 /**
  * @param {Recording} recording
@@ -85,7 +87,17 @@ export function chartOfCalls(recording) {
       chart.goToMatch();
     },
   });
+  const sortBy = (/** @type {keyof typeof columns} */ chosen) => {
+    for (const it of [totals, listed]) it.sort((a, b) => b[chosen] - a[chosen]);
+    const buttons = /** @type {(typeof chosen)[]} */ (Object.keys(columns)).map((key) => ({
+      ...make("button", { class: "amount", "aria-pressed": String(key === chosen) }, columns[key]),
+      act: () => sortBy(key),
+    }));
+    render(find("orders", HTMLElement), ...buttons, make("span", "text", "Function"));
+    list.draw();
+  };
   list.count = totals.length;
+  sortBy("total");
   list.emptyText = "No function matches.";
   addSearch(recording, chart, (matching) => {
     listed = totals.filter((it) => !matching || matching[it.routine]);

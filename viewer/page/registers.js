@@ -33,7 +33,9 @@ export class RegisterPanel {
       const isKnown = text !== unknownText;
       const value = valueButton(text, () => this.#go(since));
       const state = classes({ changed: step > 0 && since === step && isKnown, unset: !isKnown });
-      const facts = [saverNames[saver], role].map((fact) => make("td", "role", fact));
+      const facts = [saverNames[saver], role].map((fact) =>
+        make("td", { class: "role", title: fact }, fact),
+      );
       return make("tr", state, make("th", "", name), make("td", "", value), ...facts);
     });
     const headings = ["", "Value", "Saved by", "Role"].map((text) => make("th", "", text));

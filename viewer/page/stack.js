@@ -50,7 +50,7 @@ export class StackPanel {
     this.#recording = recording;
     this.#go = go;
     this.#showsBytes.onchange = () => this.show(this.#step);
-    addEventListener("resize", () => this.show(this.#step));
+    new ResizeObserver(() => this.show(this.#step)).observe(this.#element, { box: "border-box" });
   }
 
   /** @param {number} step */
@@ -70,11 +70,21 @@ export class StackPanel {
       recording.threadCount > 1 ? `of thread ${recording.steps.thread[step]}` : "";
 
     const frames = this.#frames();
+    const otherThreads = this.#framesOfOtherThreads();
     const globals = this.#globals();
     const objects = this.#objects();
     const isNarrow = this.#shown.every(({ slot }) => slot.address < 2 ** 32);
-    const boxes = [...frames, ...this.#deadFrames(), ...objects, ...globals];
-    render(find("frames", HTMLElement), make("div", classes({ narrow: isNarrow }), ...boxes));
+    render(
+      find("frames", HTMLElement),
+      make("div", classes({ narrow: isNarrow }), ...frames, ...this.#deadFrames()),
+      make(
+        "div",
+        classes({ beside: true, narrow: isNarrow }),
+        ...otherThreads,
+        ...objects,
+        ...globals,
+      ),
+    );
     if (follows) this.#scrollTo(frames[frames.length - 1]);
     this.#addArrows();
   }
@@ -100,6 +110,23 @@ export class StackPanel {
       }
     }
     return boxes.reverse();
+  }
+
+  /** Those that this thread points into. */
+  #framesOfOtherThreads() {
+    const mostFrames = 4;
+    const { frames, steps } = this.#recording;
+    const reached = this.#shown
+      .flatMap(({ slot }) => slot.links)
+      .filter(({ frame, isDead }) => frame !== globalFrame && !isDead)
+      .map(({ frame }) => frame)
+      .filter((frame) => frames.thread[frame] !== steps.thread[this.#step]);
+    return [...new Set(reached)]
+      .slice(0, mostFrames)
+      .flatMap((frame) => [
+        make("h3", "", `In thread ${frames.thread[frame]}`),
+        this.#frame(frame, false),
+      ]);
   }
 
   /**
@@ -159,6 +186,7 @@ export class StackPanel {
    * @param {Slot[]} activeSlots
    */
   #position({ address, size }, activeSlots) {
+    if (address === 0) return make("span", "offset");
     const here = this.#pointers.filter(({ value }) => value >= address && value < address + size);
     if (here.length > 0)
       return make("span", "pointers", `◀ ${here.map((it) => it.name).join(" ")}`);
@@ -205,11 +233,11 @@ export class StackPanel {
         queue.push(slot);
       }
     }
-    const title = objects.size < mostObjects ? "Heap" : `Heap: the nearest ${mostObjects} objects`;
-    return this.#section(
-      title,
-      [...objects.values()].sort((a, b) => b.address - a.address),
-    );
+    const all = [...objects.values()].sort((a, b) => b.address - a.address);
+    const heap = all.filter(({ label }) => label === "heap");
+    const rest = all.filter((it) => it.label !== "heap" && it.condition !== Condition.unset);
+    const bound = objects.size < mostObjects ? "" : `: the nearest ${mostObjects} objects`;
+    return [...this.#section(`Heap${bound}`, heap), ...this.#section(`Elsewhere${bound}`, rest)];
   }
 
   /**
@@ -226,7 +254,7 @@ export class StackPanel {
   #deadFrames() {
     const recording = this.#recording;
     for (const { frame, isDead } of this.#shown.flatMap(({ slot }) => slot.links)) {
-      if (!isDead || this.#graves.has(frame)) continue;
+      if (!isDead || frame === globalFrame || this.#graves.has(frame)) continue;
       const end = recording.frames.end[frame];
       const call = valueButton(
         recording.callText(frame),
@@ -260,11 +288,12 @@ export class StackPanel {
       : valueButton(slot.value, () =>
           this.#goToWrite(slot, slot.since, slot.links.length > 0 && !slot.value.startsWith("0x")),
         );
-    const isBare = !slot.name && !slot.value;
+    const isObject = slot.label === "heap" || slot.label === "pointed to";
+    const isBare = !slot.name && !slot.value && !isObject;
     const title = [
-      make("span", "name", slot.label === "heap" ? slot.type : slot.name),
+      make("span", "name", isObject ? slot.type : slot.name),
       " ",
-      make("span", "label", slot.label + (isBare ? `, ${counted(slot.size, "byte")}` : "")),
+      make("span", "label", isBare ? `${slot.label}, ${counted(slot.size, "byte")}` : slot.label),
     ];
     const kind = slot.label.replace(/\W+/g, "-");
     const wrong = slot.condition >= Condition.overwritten;
@@ -319,7 +348,8 @@ export class StackPanel {
   }
 
   /**
-   * Keeps the active frame in view; and if there is room, a slot that has just changed.
+   * Keeps the active frame in view; and if there is room, a slot that has just changed, and what
+   * the frame points to.
    * @param {Sketch} active
    */
   #scrollTo(active) {
@@ -327,7 +357,16 @@ export class StackPanel {
     const margin = 8;
     const changed = this.#shown.findLast(({ row }) => row.attributes.class.includes("changed"));
     let top = panel.scrollTop;
-    for (const { element } of [...this.#graves.values(), changed?.row ?? active, active]) {
+    const reached = this.#shown
+      .filter(({ row }) => active.children.includes(row))
+      .flatMap(({ slot }) => slot.links.flatMap((link) => this.#targetOf(link) ?? []))
+      .filter((row) => !row.attributes.class.includes("pointed-to"));
+    for (const { element } of [
+      ...reached,
+      ...this.#graves.values(),
+      changed?.row ?? active,
+      active,
+    ]) {
       const { offsetTop, offsetHeight } = element ?? panel;
       const lowest = offsetTop + offsetHeight + margin - panel.clientHeight;
       top = clamp(top, Math.min(lowest, offsetTop - margin), Math.max(lowest, offsetTop - margin));
@@ -335,29 +374,32 @@ export class StackPanel {
     panel.scrollTop = top;
   }
 
+  /** @param {import("./recording.js").Link} link */
+  #targetOf({ isDead, frame, object, target }) {
+    if (object >= 0) return this.#shown.find(({ slot }) => slot.id === object)?.row;
+    if (isDead) return this.#graves.get(frame);
+    return this.#shown.find(
+      ({ slot: { address, size, value } }) => value && target >= address && target < address + size,
+    )?.row;
+  }
+
   #addArrows() {
     const mostArrows = 60;
     const memory = find("memory", HTMLElement);
-    const middle = (/** @type {Sketch} */ { element = memory }) =>
-      element.offsetTop + Math.min(element.offsetHeight, 24) / 2;
+    const place = (/** @type {Sketch} */ { element = memory }) => ({
+      left: element.offsetLeft,
+      right: element.offsetLeft + element.offsetWidth,
+      middle: element.offsetTop + Math.min(element.offsetHeight, 24) / 2,
+    });
     const arrows = this.#shown.flatMap(({ slot, row }) =>
       slot.links.flatMap((link) => {
-        const target = link.isDead
-          ? this.#graves.get(link.frame)
-          : this.#shown.find(
-              (it) =>
-                link.target >= it.slot.address && link.target < it.slot.address + it.slot.size,
-            )?.row;
-        const kind = link.isDead
-          ? "dangling"
-          : slot.label === "saved register"
-            ? "chain"
-            : "pointer";
-        return target ? [{ from: middle(row) + 3, to: middle(target) - 3, kind }] : [];
+        const target = this.#targetOf(link);
+        const alive = slot.label === "saved register" ? "chain" : "pointer";
+        const kind = link.isDead ? "dangling" : alive;
+        return target ? [{ from: place(row), to: place(target), kind }] : [];
       }),
     );
     const margin = parseFloat(getComputedStyle(memory).paddingRight);
-    const left = memory.clientWidth - margin;
-    render(find("arrows", Element), ...drawArrows(arrows.slice(0, mostArrows), left, margin));
+    render(find("arrows", Element), ...drawArrows(arrows.slice(0, mostArrows), margin));
   }
 }

@@ -28,12 +28,16 @@ function view(trace, format) {
   return stdout;
 }
 
+function drawFlameGraph(trace) {
+  const input = view(trace, "folded");
+  return String(execFileSync("perl", ["/usr/share/perl5/Devel/NYTProf/flamegraph.pl"], { input }));
+}
+
 test("flamegraph.pl reads the folded stacks, and finds the summary's totals", () => {
-  const input = view("steps.cairn", "folded");
-  const picture = execFileSync("perl", ["/usr/share/perl5/Devel/NYTProf/flamegraph.pl"], { input });
+  const picture = drawFlameGraph("steps.cairn");
   const [, total] = /^ *(\d+) .* main$/m.exec(view("steps.cairn", "summary"));
   assert.equal(/<title>main \(([\d,]+) samples/.exec(picture)[1].replace(",", ""), total);
-  assert.match(String(picture), /<title>twice&lt;int&gt; \(/);
+  assert.match(picture, /<title>twice&lt;int&gt; \(/);
 });
 
 /** Opens a file in speedscope, and returns the rows of its table of functions. */
@@ -63,6 +67,20 @@ for (const format of ["speedscope", "perfetto"]) {
     assert.deepEqual(row.slice(0, 2).map(parseFloat), [total, self].map(Number));
   });
 }
+
+test("both readers take a recording of calls, and find the time that main took", async () => {
+  const lines = view("calls.cairn", "jsonl")
+    .trim()
+    .split("\n")
+    .map((line) => JSON.parse(line));
+  const [start, end] = lines.filter((it) => it.function === "main").map((it) => it.time);
+  const [, samples] = /<title>main \(([\d,]+) samples/.exec(drawFlameGraph("calls.cairn"));
+  assert.equal(Number(samples.replaceAll(",", "")), end - start);
+  const rows = await readWithSpeedscope("run.speedscope.json", view("calls.cairn", "speedscope"));
+  const [, amount, unit] = /^([\d.]+)(\S+)/.exec(rows.find((cells) => cells.at(-1) === "main")[0]);
+  const shown = amount * { ns: 1, µs: 1e3, ms: 1e6, s: 1e9 }[unit];
+  assert.ok(Math.abs(shown / (end - start) - 1) < 0.01, `${amount}${unit}`);
+});
 
 test("the exports with times hold the events that the JSON lines do", () => {
   const lines = view("calls.cairn", "jsonl")
@@ -105,6 +123,8 @@ test("the flame chart stays small, says what it summarises, zooms and searches",
   assert.notEqual(await picture(), whole);
   await page.keyboard.press("0");
   assert.equal(await picture(), whole);
+  await page.getByRole("button", { name: "Calls" }).click();
+  assert.match(await page.textContent("#totals-0"), /242,785fib$/);
   await page.fill("#flame-search", "FIB");
   assert.equal(await page.textContent("#flame-matches"), "242,785 calls");
   assert.equal(await page.locator("#totals .row").count(), 1);

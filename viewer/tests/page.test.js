@@ -198,6 +198,119 @@ pageTest("an overrun names its call, and shows the bytes", pointers, async (page
   );
 });
 
+pageTest(
+  "a block is shown whole, and only a pointer that outlived it looks wrong",
+  pageFor(
+    "heap.cpp",
+    `#include <cstdio>
+#include <cstdlib>
+#include <set>
+#include <string>
+#include <vector>
+struct Shape { int id = 1; };
+struct Box : Shape { int side = 2; };
+int main() {
+  int* grown = (int*)calloc(2, sizeof(int));
+  char* word = (char*)malloc(16);
+  grown[1] = 5;
+  grown = (int*)realloc(grown, 8 * sizeof(int));
+  sscanf("300 hello", "%d %s", &grown[3], word);
+  long* fresh = new long[2];
+  std::string* names = new std::string[2]{"a", "b"};
+  Box* box = new Box;
+  int* gone = new int(4);
+  delete gone;
+  int* copy = gone;
+  std::vector<int> reuser{9};
+  int* fine = reuser.data();
+  std::set<int> pair{1, 2};
+  return 0;
+}`,
+  ),
+  async (page) => {
+    await runToLine(page, 23);
+    const slots = (await texts(page, ".slot")).map((text) => text.replace(/^\S+ | rbp-\S+$/g, ""));
+    for (const expected of [
+      "int[8] heap {0, 5, ?, 300, ?, ?, ?, ?}",
+      'char[16] heap "hello"',
+      "long int[2] heap not set yet",
+      'std::string[2] heap {"a", "b"}',
+      "Box heap {id = 1, side = 2}",
+      "int heap freed",
+      "pair local {2 elements}",
+    ]) {
+      assert.ok(slots.includes(expected), `${expected} is not among\n${slots.join("\n")}`);
+    }
+    const [, address] = /^gone local (\w+)/m.exec(slots.join("\n"));
+    assert.deepEqual(
+      slots.filter((text) => text.includes(address)),
+      [
+        `gone local ${address} points to freed memory`,
+        `copy local ${address} points to freed memory`,
+        `fine local ${address}`,
+      ],
+    );
+
+    await press(page, "a");
+    const [stack, heap] = await page.$$eval("#frames > div", (all) =>
+      all.map((it) => it.getBoundingClientRect().toJSON()),
+    );
+    assert.ok(heap.left > stack.right && !(await page.isVisible("#assembly")));
+    assert.equal(await page.locator("#arrows .dangling").count(), 2);
+  },
+);
+
+pageTest(
+  "a pointer into another thread's frame brings that frame along",
+  pageFor(
+    "threads.c",
+    `#include <pthread.h>
+void *work(void *shared) {
+  return shared;
+}
+int main(void) {
+  pthread_t thread;
+  int mine = 7;
+  pthread_create(&thread, 0, work, &mine);
+  return pthread_join(thread, 0);
+}`,
+  ),
+  async (page) => {
+    await runToLine(page, 3);
+    assert.match(await textOf(page, "#stack"), /points to main's mine In thread 1 .* mine local 7/);
+    assert.equal(await page.locator("#arrows .pointer").count(), 1);
+  },
+);
+
+pageTest(
+  "in optimised code, a variable is said to be in a register only while it is",
+  pageFor(
+    "optimised.c",
+    `#include <stdio.h>
+__attribute__((noipa)) int show(int value) { return putchar(value) + value; }
+int main(int count, char **words) { return show(count + 64) + count; }`,
+    "--cflags",
+    "-O2",
+  ),
+  async (page) => {
+    const claims = await page.evaluate(() => {
+      const all = [];
+      const rows = (selector) => [...document.querySelectorAll(selector)].map((it) => it.innerText);
+      document.getElementById("all-registers").click();
+      for (let step = 0; step < document.getElementById("position").max; step++) {
+        dispatchEvent(new KeyboardEvent("keydown", { key: "ArrowRight" }));
+        for (const slot of rows(".slot")) {
+          const [, name, value] = /^in (\w+)\s+\w+ parameter\s+(\d+)\s*$/.exec(slot) ?? [];
+          if (name) all.push([value, rows("#registers tr").find((it) => it.startsWith(name))]);
+        }
+      }
+      return all;
+    });
+    assert.ok(claims.length > 5);
+    for (const [value, register] of claims) assert.equal(register.split(/\s+/)[1], value);
+  },
+);
+
 const markup = "</script><!--<img src=x onerror=alert(1)>";
 pageTest(
   "a user's text stays text, however it was saved",
@@ -280,5 +393,7 @@ test("the steps view marks the active frame, and has printf only after fact", ()
     "pop main() = 0",
   ]);
   assert.match(stdout, /^push printf.*\n {4}main\(\)\n {2}> printf.*\(active\)\npop/m);
+  assert.match(stdout, /`leave` gave up the frame: rsp moved up 24 bytes, and rbp is the caller's/);
+  assert.match(stdout, /`pop` restored the caller's rbp/);
   assert.match(stdout, /^ +0x\w+ +4 +parameter n +not set yet$/m);
 });
