@@ -13,6 +13,9 @@ using trace::Access;
 
 constexpr std::uint64_t largest_fill = 64 << 10;
 
+// So few bytes between two changes were written too, with what they held.
+constexpr std::uint64_t widest_gap = 3;
+
 bool is_aggregate(const abi::Type& type) {
   return type.kind == Kind::array || type.kind == Kind::record || type.kind == Kind::union_type;
 }
@@ -140,15 +143,23 @@ AddressRange Disclosure::widened(AddressRange change, const OpenCalls& calls) {
   return {change.begin, std::min(end, bounds.end)};
 }
 
-// As when scanf fills an element of an array on the heap.
-void Disclosure::tell_if_handed(AddressRange change, const OpenCalls& calls) {
+// As when scanf, std::fill or a constructor writes on the heap. `handed` ends what has been told so
+// far. A change belongs to the object when only a few zeros part it from that, or from an argument.
+void Disclosure::tell_if_handed(AddressRange change, const OpenCalls& calls,
+                                std::uint64_t& handed) {
   if (calls.empty() || calls.all().back().function != nullptr) return;
-  for (const std::uint64_t pointer : calls.all().back().arguments) {
-    if (change.begin - pointer >= 8) continue;
-    std::uint64_t end = change.end;
-    while ((end - pointer) % 4 != 0 && memory_.read_integer(end, 1) == 0U) ++end;
-    return memory_.reveal({pointer, end}, Access::written);
-  }
+  const auto leads_to_change = [&](std::uint64_t start) {
+    if (start == 0 || start >= change.end || start + 8 <= change.begin) return false;
+    while (start < change.begin && memory_.read_integer(start, 1) == 0U) ++start;
+    return start + widest_gap >= change.begin;
+  };
+  const auto& arguments = calls.all().back().arguments;
+  const auto pointer = std::ranges::find_if(arguments, leads_to_change);
+  if (pointer == arguments.end() && !leads_to_change(handed)) return;
+  const std::uint64_t begin = pointer != arguments.end() ? *pointer : handed;
+  handed = change.end;
+  while (handed % 4 != 0 && memory_.read_integer(handed, 1) == 0U) ++handed;
+  memory_.reveal({begin, handed}, Access::written);
 }
 
 // calloc's zeros, and as much of what realloc moved as was known.
@@ -169,7 +180,7 @@ void Disclosure::tell_new_block(const OpenCall& call, std::uint64_t block) {
 }
 
 const std::vector<AddressRange>& Disclosure::after_library(const OpenCalls& calls) {
-  constexpr std::uint64_t widest_gap = 3;
+  std::uint64_t handed = 0;
   survey();
   changed_.clear();
   for (AddressRange rest : memory_.compare()) {
@@ -179,7 +190,7 @@ const std::vector<AddressRange>& Disclosure::after_library(const OpenCalls& call
       rest.begin = part.end;
       if (zone == Zone::data) {
         memory_.update(part);
-        tell_if_handed(part, calls);
+        tell_if_handed(part, calls, handed);
       } else if (zone != Zone::user_frames) {
         memory_.lose(part);
       } else if (!changed_.empty() && part.begin <= changed_.back().end + widest_gap) {

@@ -71,7 +71,7 @@ class Disclosure {
   bool is_open(AddressRange range) const;
   AddressRange widened(AddressRange change, const OpenCalls& calls);
   AddressRange string_at(std::uint64_t address);
-  void tell_if_handed(AddressRange change, const OpenCalls& calls);
+  void tell_if_handed(AddressRange change, const OpenCalls& calls, std::uint64_t& handed);
   void tell_new_block(const OpenCall& call, std::uint64_t block);
   void hand_over(const trace::Placement& variable);
 

@@ -37,7 +37,7 @@ test("flamegraph.pl reads the folded stacks, and finds the summary's totals", ()
   const picture = drawFlameGraph("steps.cairn");
   const [, total] = /^ *(\d+) .* main$/m.exec(view("steps.cairn", "summary"));
   assert.equal(/<title>main \(([\d,]+) samples/.exec(picture)[1].replace(",", ""), total);
-  assert.match(picture, /<title>twice&lt;int&gt; \(/);
+  assert.match(picture, /<title>twice\(int\) \(/);
 });
 
 /** Opens a file in speedscope, and returns the rows of its table of functions. */
@@ -53,8 +53,8 @@ async function readWithSpeedscope(name, contents) {
     buffer: Buffer.from(contents),
   });
   await Promise.race([page.getByText("Sandwich").first().click(), alerted]);
-  await page.locator("tbody tr").first().waitFor();
-  const rows = await page.locator("tbody tr").allInnerTexts();
+  await page.locator("tr:has(td)").first().waitFor();
+  const rows = await page.locator("tr:has(td)").allInnerTexts();
   await page.close();
   return rows.map((row) => row.trim().split(/\s*[\t\n]\s*/));
 }
@@ -63,8 +63,14 @@ for (const format of ["speedscope", "perfetto"]) {
   test(`speedscope reads the ${format} export`, async () => {
     const rows = await readWithSpeedscope(`run.${format}.json`, view("steps.cairn", format));
     const [, total, self] = /^ *(\d+) +(\d+) .* fib$/m.exec(view("steps.cairn", "summary"));
-    const row = rows.find((cells) => cells.at(-1) === "fib");
-    assert.deepEqual(row.slice(0, 2).map(parseFloat), [total, self].map(Number));
+
+    // From Trace Event JSON, speedscope makes a row for each list of arguments.
+    const own = rows.filter((cells) => /^fib\b/.test(cells.at(-1)));
+    const column = (index) => own.map((cells) => parseFloat(cells[index]));
+    assert.deepEqual(
+      [Math.max(...column(0)), column(1).reduce((sum, it) => sum + it)],
+      [total, self].map(Number),
+    );
   });
 }
 

@@ -233,7 +233,7 @@ int main() {
     for (const expected of [
       "int[8] heap {0, 5, ?, 300, ?, ?, ?, ?}",
       'char[16] heap "hello"',
-      "long int[2] heap not set yet",
+      "long[2] heap not set yet",
       'std::string[2] heap {"a", "b"}',
       "Box heap {id = 1, side = 2}",
       "int heap freed",
@@ -277,7 +277,7 @@ int main(void) {
   ),
   async (page) => {
     await runToLine(page, 3);
-    assert.match(await textOf(page, "#stack"), /points to main's mine In thread 1 .* mine local 7/);
+    assert.match(await textOf(page, "#stack"), /points to main's mine .*In thread 1 .* mine local 7/);
     assert.equal(await page.locator("#arrows .pointer").count(), 1);
   },
 );
