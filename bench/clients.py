@@ -5,8 +5,8 @@ pprof is Google's, from PATH; Go's own `go tool pprof` reads files itself and ru
 """
 
 import os
+import re
 import shutil
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -26,21 +26,29 @@ int main(int count, char**) {
 """
 
 
+def comparable(line: str) -> str:
+    """Without what the tools are free to spell differently."""
+    line = re.sub(r"\(/\S+\+0x\w+\) \(BuildId: \w+\)", "??:?", line)  # An unknown line.
+    # glibc's functions have several names, and perf calls any but its own choice inlined.
+    line = re.sub(r"\b_\w* (\S+\.[cS]:\d+)( \(inlined\))?", r"\1", line)
+    return re.sub(r"> (?=>)", ">", line)
+
+
 def compare(label: str, command: list[str], peers: Path, reference: Path) -> bool:
     """`command` finds its tool in the folder TOOLS."""
     def through(folder: Path) -> list[str]:
         return ["env", f"PATH={folder}:{os.environ['PATH']}",
                 *(word.replace("TOOLS", str(folder)) for word in command)]
 
-    found, expected = (corpora.output_of(*through(it)).splitlines() for it in (DROP_INS, reference))
-    same = len(set(found) & set(expected))
+    found, expected = (set(map(comparable, corpora.output_of(*through(it)).splitlines()))
+                       for it in (DROP_INS, reference))
     times = measure.race({"cairn": through(DROP_INS), "peer": through(peers)})
-    print(f"{label:22} cairn {1000 * times['cairn']:7.1f} ms, peer {1000 * times['peer']:7.1f} ms, "
-          f"{times['peer'] / times['cairn']:4.1f}x; {same} of {len(set(expected))} lines as with LLVM",
-          flush=True)
-    for line in sorted(set(found) ^ set(expected))[:6]:
+    print(f"{label:22} cairn {1000 * times['cairn']:7.1f} ms, peer {1000 * times['peer']:7.1f} ms,"
+          f" {times['peer'] / times['cairn']:4.1f}x;"
+          f" {len(found & expected)} of {len(expected)} lines as with LLVM", flush=True)
+    for line in sorted(found ^ expected)[:10]:
         print("   ", "cairn" if line in found else "LLVM ", line[:160])
-    return same >= 0.99 * len(set(expected)) > 0
+    return len(found & expected) >= 0.99 * len(expected) > 0
 
 
 def main() -> int:
@@ -58,15 +66,15 @@ def main() -> int:
         python = corpora.Corpus("python")
         results = []
 
-        corpora.output_of("perf", "record", "-o", "perf.data", "-N", "-e", "cpu-clock:u", "-F", "4000",
-                          "--call-graph", "dwarf,512", python.file, "-S", "-c", WORK)
+        corpora.output_of("perf", "record", "-o", "perf.data", "-N", "-e", "cpu-clock:u",
+                          "-F", "4000", "--call-graph", "dwarf,512", python.file, "-S", "-c", WORK)
         for label, words in {"perf, lines": ["-g", "none", "--no-children", "--sort", "srcline"],
                              "perf, inlines": ["--inline", "-g", "flat,0,address"]}.items():
-            results.append(compare(label, ["perf", "report", "-i", "perf.data", "--stdio", "-d", python.file.name,
-                                           *words], peers, reference))
+            results.append(compare(label, ["perf", "report", "-i", "perf.data", "--stdio",
+                                           "-d", python.file.name, *words], peers, reference))
 
         Path("p.cpp").write_text(OVERRUN)
-        subprocess.run(["clang++", "-g", "-O1", "-fsanitize=address", "p.cpp", "-o", "p"], check=True)
+        corpora.output_of("clang++", "-g", "-O1", "-fsanitize=address", "p.cpp", "-o", "p")
         for tool in ("llvm-symbolizer", "addr2line"):
             report = f"ASAN_SYMBOLIZER_PATH=TOOLS/{tool} setarch -R ./p 2>&1 | grep '  #'"
             results.append(compare(f"ASan, {tool}", ["sh", "-c", report], peers, reference))

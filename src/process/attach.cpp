@@ -92,7 +92,8 @@ class Pause {
     }
     if (stacks.empty()) throw Failure("process ", process_, " has ended");
     // The thread that was named comes first, though ids wrap around.
-    std::ranges::stable_partition(stacks, [&](const auto& it) { return it.thread == process_; });
+    std::stable_partition(stacks.begin(), stacks.end(),
+                          [&](const auto& it) { return it.thread == process_; });
     return stacks;
   }
 

@@ -21,7 +21,7 @@ class Incident {
 };
 
 // Also sets aside the memory that a report will need.
-void configure_reports(const CrashOptions& options);
+void configure_reports(const CrashOptions& wanted);
 
 // Writes the report, with one call where the descriptor allows.
 void report(const Incident& incident);

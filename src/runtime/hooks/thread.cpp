@@ -68,7 +68,7 @@ int hooked_create(pthread_t* thread, const pthread_attr_t* attributes, void* (*r
 
 // The C library's own goes round the hook above. Its thrd_join takes the low half of the result.
 int hooked_c11_create(thrd_t* thread, thrd_start_t routine, void* argument) {
-  const auto as_posix = reinterpret_cast<void* (*)(void*)>(reinterpret_cast<void*>(routine));
+  const auto as_posix = reinterpret_cast<void* (*)(void*)>(reinterpret_cast<void (*)()>(routine));
   const int error = hooked_create(thread, nullptr, as_posix, argument);
   if (error == 0) return thrd_success;
   return error == ENOMEM ? thrd_nomem : thrd_error;
