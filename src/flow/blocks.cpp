@@ -113,8 +113,8 @@ bool BodyReader::take_transfer(std::uint32_t index) {
 
 void BodyReader::take_table(std::uint32_t index) {
   const std::uint64_t jump = body_.instructions[index].address;
-  const auto is_likely = [&](std::uint64_t target) {
-    if (allowance_ == 0 || !surroundings_->may_be_case(jump, target)) return false;
+  const auto is_likely = [&](std::uint64_t target, bool is_bounded) {
+    if (allowance_ == 0 || !surroundings_->may_be_case(jump, target, is_bounded)) return false;
     --allowance_;
     return true;
   };

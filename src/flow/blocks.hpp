@@ -61,7 +61,7 @@ class Surroundings {
   virtual bool returns(const isa::x86::Instruction& call) = 0;
 
   // Whether an entry of a jump table could be meant to lead there.
-  virtual bool may_be_case(std::uint64_t jump, std::uint64_t target) = 0;
+  virtual bool may_be_case(std::uint64_t jump, std::uint64_t target, bool is_bounded) = 0;
 
  protected:
   ~Surroundings() = default;

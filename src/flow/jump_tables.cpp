@@ -71,49 +71,55 @@ class Evaluator {
     return sum;
   }
 
-  // How many values the selector may have.
+  // How many values the selector may have. The check may be made on a copy of it, so both are
+  // followed back until they meet.
   std::optional<std::uint32_t> count_of(Source source, AddressRange& selectors) {
     constexpr int farthest = 24;
     const Instruction* branch = nullptr;
+    Operand checked;
+    std::optional<std::uint32_t> count;
     for (int step = 0; step < farthest && source.index != 0; ++step) {
       const Instruction& instruction = paths_.code[source.index = paths_.before[source.index]];
+      const Operation operation = instruction.operation;
       const Operand& first = instruction.operands[0];
       const Operand& second = instruction.operands[1];
-      if (instruction.operation == Operation::branch) branch = &instruction;
-      if (!is_same_place(first, source.holder)) continue;
+      const bool copies = operation == Operation::move || operation == Operation::extend;
       const bool has_limit = second.kind == Kind::immediate && second.value >= 0;
       const auto limit = static_cast<std::uint32_t>(std::min<std::int64_t>(second.value, 1 << 30));
-      if (instruction.operation == Operation::compare && has_limit && branch != nullptr) {
-        if (const auto extra = values_at_limit(*branch)) return limit + *extra;
+      if (first.is_written && is_same_place(first, source.holder)) {
+        if (operation == Operation::bitwise_and && has_limit) return limit + 1;
+        if (!copies) return {};
+        if (const auto most = count_from_bytes(second, source.index, selectors)) return most;
+        source.holder = second;
       }
-      if (!first.is_written) continue;
-      if (instruction.operation == Operation::bitwise_and && has_limit) return limit + 1;
-      if (instruction.operation != Operation::move && instruction.operation != Operation::extend) {
-        return {};
+      if (first.is_written && is_same_place(first, checked)) checked = copies ? second : Operand();
+      const bool checks = operation == Operation::compare || operation == Operation::subtract;
+      if (checks && has_limit && branch != nullptr) {
+        count = values_passed(*std::exchange(branch, nullptr), limit);
+        checked = first;
       }
-      if (second.kind == Kind::memory && second.size == 1 && selectors.empty()) {
-        if (const auto count = count_from_bytes(second, source.index, selectors)) return count;
-      }
-      source.holder = second;
+      if (operation == Operation::branch) branch = &instruction;
+      if (count && is_same_place(checked, source.holder)) return count;
     }
     return {};
   }
 
  private:
   // `ja` and `jbe` let the limit itself through, and `jae` and `jb` do not.
-  std::optional<std::uint32_t> values_at_limit(const Instruction& branch) const {
+  std::optional<std::uint32_t> values_passed(const Instruction& branch, std::uint32_t limit) const {
     const Bytes bytes = code_->bytes_at(branch.address);
     switch (bytes[branch.size - (branch.size >= 6 ? 5 : 2)] & 0xf) {
       case 2:
-      case 3: return 0;
+      case 3: return limit;
       case 6:
-      case 7: return 1;
+      case 7: return limit + 1;
       default: return {};
     }
   }
 
   std::optional<std::uint32_t> count_from_bytes(const Operand& byte, std::uint32_t index,
                                                 AddressRange& selectors) {
+    if (byte.kind != Kind::memory || byte.size != 1 || !selectors.empty()) return {};
     const auto try_with = [&](Register selector, Register base) -> std::optional<std::uint32_t> {
       const Sum start = base != Register::none ? register_value(base, index, 0) : Sum{};
       if (selector == Register::none || start.unknowns != 0) return {};
@@ -180,8 +186,7 @@ class Evaluator {
 }  // namespace
 
 std::optional<JumpTable> find_jump_table(const Code& code, Paths paths, std::uint32_t index,
-                                         std::uint64_t global_table,
-                                         const std::function<bool(std::uint64_t)>& is_likely) {
+                                         std::uint64_t global_table, const CaseFilter& is_likely) {
   Evaluator evaluator(code, paths, global_table);
   const Instruction& jump = paths.code[index];
   const Sum target = evaluator.with_global_table(evaluator.value_of(jump.operands[0], index));
@@ -199,7 +204,7 @@ std::optional<JumpTable> find_jump_table(const Code& code, Paths paths, std::uin
   };
   while (table.targets.size() < std::min(count.value_or(most_entries), most_entries)) {
     const std::uint64_t address = next();
-    if (entries.failed() || !is_likely(address)) break;
+    if (entries.failed() || !is_likely(address, count.has_value())) break;
     table.targets.push_back(address);
   }
   table.is_bounded = count == table.targets.size();

@@ -40,10 +40,11 @@ struct Paths {
   std::span<const std::uint32_t> before;
 };
 
+using CaseFilter = std::function<bool(std::uint64_t target, bool is_bounded)>;
+
 // Reads the table of the jump at `index`, up to the first entry that `is_likely` turns down.
 // `global_table` is the address of an i386 ELF file's GOT, or 0.
 std::optional<JumpTable> find_jump_table(const Code& code, Paths paths, std::uint32_t index,
-                                         std::uint64_t global_table,
-                                         const std::function<bool(std::uint64_t)>& is_likely);
+                                         std::uint64_t global_table, const CaseFilter& is_likely);
 
 }  // namespace cairn::flow

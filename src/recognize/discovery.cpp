@@ -80,8 +80,8 @@ class Discovery final : public flow::Surroundings {
 
   Start start_at(std::uint64_t address) override { return layout_.start_at(address); }
 
-  bool may_be_case(std::uint64_t jump, std::uint64_t target) override {
-    return layout_.may_be_case(jump, target);
+  bool may_be_case(std::uint64_t jump, std::uint64_t target, bool is_bounded) override {
+    return layout_.may_be_case(jump, target, is_bounded);
   }
 
   // NOLINTBEGIN(misc-no-recursion): `deepest` bounds it.
@@ -367,15 +367,9 @@ class Discovery final : public flow::Surroundings {
   // Compilers keep a function in one piece, or else describe the pieces for the unwinder. So a
   // jump with no frame that passes another function's start has left its own.
   void take_tail_calls() {
-    std::vector<std::uint64_t> starts;
-    for (const Routine& routine : layout_.routines) {
-      if (routine.kind != Kind::import) starts.push_back(routine.address);
-    }
-    std::ranges::sort(starts);
     for (const auto [from, to] : std::exchange(jumps_, {})) {
       if (start_at(to) != Start::none || layout_.unwind_row_at(to) != nullptr) continue;
-      const bool passes_start =
-          std::ranges::upper_bound(starts, from) != std::ranges::upper_bound(starts, to);
+      const bool passes_start = layout_.has_start_between(from, to);
       const bool is_after_traps = as_text(layout_.code.bytes_at(to - 2)).starts_with("\xcc\xcc");
       const bool is_described = layout_.unwind_row_at(from) != nullptr;
       if ((passes_start || is_after_traps || is_described || has_prologue(to)) && !is_run_into(to))

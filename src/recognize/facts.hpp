@@ -52,11 +52,12 @@ struct Facts {
   bool is_known = false;
 
   // Registers whose value at entry...
-  RegisterSet used = 0;        // is an argument;
-  RegisterSet maybe_used = 0;  // is read, but perhaps only as a compiler's "any value will do";
-  RegisterSet spilled = 0;     // is stored in the frame, and not so as to give it back;
-  RegisterSet saved = 0;       // is stored, and given back;
-  RegisterSet clobbered = 0;   // may be gone when it returns.
+  RegisterSet used = 0;         // is an argument;
+  RegisterSet maybe_used = 0;   // is read, but perhaps only as a compiler's "any value will do";
+  RegisterSet spilled = 0;      // is stored in the frame, and not so as to give it back;
+  RegisterSet saved = 0;        // is stored, and given back;
+  RegisterSet clobbered = 0;    // may be gone when it returns;
+  RegisterSet overwritten = 0;  // is gone, and not just by what an unknown callee is allowed.
 
   // Registers that hold something of the function's making at every return, and of those, the ones
   // that it sets and never reads, at some return and at all.
@@ -71,6 +72,7 @@ struct Facts {
   std::uint32_t named_end = 0;  // The same, less those that it reaches only through a pointer.
   std::optional<std::uint32_t> address_taken = {};  // The highest argument's that it takes.
   std::uint64_t words_used = 0;                     // One bit for each word of the stack arguments.
+  bool reads_stack_words = false;                   // Not only doubles.
   bool writes_shadow_space = false;
   bool passes_address_first = false;  // That address is some call's first argument.
   bool is_trivial = false;            // It calls nothing, and touches no global.

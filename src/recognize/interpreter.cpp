@@ -91,6 +91,7 @@ void Interpreter::run_block(const flow::Block& block) {
         static_cast<std::uint16_t>(pops.kind == Operand::Kind::immediate ? pops.value : 0);
     if (!facts_.pops || bytes > *facts_.pops) add_clue(Clue::Kind::returns, Register::none, bytes);
     facts_.pops = std::max<std::uint32_t>(facts_.pops.value_or(0), bytes);
+    tally_.intact &= state_.untouched();
     leave_function();
   } else if (block.leaves_for) {
     const State before = has_successors ? state_ : State();
@@ -152,12 +153,16 @@ void Interpreter::conclude() {
   const RegisterSet stored = tally_.stored | tally_.pushed;
   // Where the depth was lost, or nothing returns, a register that is put away is taken to be saved.
   const bool is_in_doubt = !tally_.has_exit || tally_.is_unbalanced;
-  facts_.saved = (tally_.restored & tally_.preserved & rows_.ever_saved) |
+  facts_.saved = (tally_.restored & tally_.intact & rows_.ever_saved) |
                  (stored & (is_in_doubt ? rows_.usual().saved : rows_.always_saved));
+  // No argument comes in the upper vector registers, so whoever stores them saves all that it must.
+  if ((stored & rows_.ever_saved & vector_registers & ~rows_.any_argument) != 0)
+    facts_.saved |= stored & rows_.ever_saved;
   facts_.spilled =
-      tally_.stored & ~facts_.saved & ~(tally_.restored & tally_.preserved & ~rows_.any_argument);
+      tally_.stored & ~facts_.saved & ~(tally_.restored & tally_.intact & ~rows_.any_argument);
   const RegisterSet lost = ~tally_.preserved | (tally_.changed_in_loop & ~tally_.restored);
   facts_.clobbered = followed & lost & ~facts_.saved;
+  facts_.overwritten = facts_.clobbered & tally_.written;
   if (body_->is_damaged || body_->is_cut) facts_.clobbered |= followed & ~rows_.usual().saved;
   if (!tally_.has_exit) facts_.defined = 0;
   facts_.left &= facts_.defined;
@@ -201,7 +206,8 @@ void Interpreter::find_helper() {
   const bool takes_size =
       facts_.used == set_of(Register::rax) && !calls && body_->blocks.size() > 1;
   if (tally_.is_unbalanced && body_->blocks.size() == 1 && epochs_.empty() &&
-      state_[Register::rbp].kind != Value::Kind::entry) {
+      state_[Register::rbp].kind != Value::Kind::entry &&
+      (tally_.pushed & set_of(Register::rbp)) == 0) {
     facts_.helper = state_[Register::rbp].is_stack() ? Helper::makes_frame : Helper::ends_frame;
     facts_.helper_code.assign(code.begin(), code.end());
   } else if (tally_.is_unbalanced && takes_size) {

@@ -37,13 +37,15 @@ class Interpreter {
     RegisterSet pushed = 0;
     RegisterSet restored = 0;
     RegisterSet changed_in_loop = 0;
+    RegisterSet written = 0;
+    RegisterSet intact = followed;  // At each exit, before any tail call.
     RegisterSet preserved = followed;
     RegisterSet always_returned = followed;
     bool has_exit = false;
     bool is_unbalanced = false;
     bool reads_return_address = false;
     std::uint8_t frames = 0;
-    std::uint64_t cleanup_end = 0;
+    AddressRange cleanup;  // The code that settles the stack after the latest call.
     std::uint64_t result_at = 0;
     std::bitset<512> read_back;  // Words of the frame that it reads, by a hash of their offset.
   };

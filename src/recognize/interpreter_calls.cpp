@@ -142,7 +142,7 @@ void Interpreter::settle_stack(Site& site, Code following) {
   const bool restores = aftermath.restored > 0 && *pops > 0;
   if (aftermath.removed > 0 || restores) {
     site.cleanup = static_cast<std::uint16_t>(aftermath.address - site.address);
-    tally_.cleanup_end = aftermath.end;
+    tally_.cleanup = {aftermath.address, aftermath.end};
   }
   pass_pushed_registers(site);
   if (facts_.address_taken) {
@@ -176,8 +176,10 @@ void Interpreter::pass_pushed_registers(Site& site) {
       continue;
     const std::uint64_t word =
         static_cast<std::uint64_t>(std::int64_t{slot.offset} - site.depth) / word_;
-    if (word >= count) continue;
     const bool is_saved = (slot.value.origins & rows_.ever_saved) != 0;
+    const bool may_pad =
+        rows_.platform == abi::Platform::gnu_linux && !is_saved && word < count + 3;
+    if ((word >= count && !may_pad) || word >= 64) continue;
     if (known != nullptr && (known->words_used >> word & 1) != 0) {
       use(slot.value, !is_saved && known->words_used != UINT64_MAX);
     } else if (known != nullptr ? known->address_taken && word * word_ >= *known->address_taken
@@ -196,7 +198,10 @@ void Interpreter::clobber(const Site& site) {
       set_of(Register::rax, Register::rdx, Register::xmm0, Register::x87);
   const RegisterSet clobbered =
       known != nullptr ? known->clobbered : followed & ~rows_.usual().saved;
-  if (known != nullptr) note_read(known->used);
+  if (known != nullptr) {
+    note_read(known->used);
+    tally_.written |= known->overwritten;
+  }
   for_each_register(clobbered, [&](Register which) { state_[which] = {}; });
   state_.carried = state_.prepared & ~clobbered;
   state_.prepared = 0;
@@ -242,6 +247,7 @@ void Interpreter::tail_call(const Instruction& instruction, RoutineId callee) {
   } else if (returns) {
     facts_.words_used = UINT64_MAX;
   }
+  if (returns) tally_.intact &= site.untouched;
   clobber(site);
   if (known != nullptr && known->returns_first_argument)
     state_[Register::rax].kind = Value::Kind::first_argument;

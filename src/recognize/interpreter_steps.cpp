@@ -123,7 +123,9 @@ void Interpreter::move(const Instruction& instruction) {
                 (doubtful | ((tally_.pushed | tally_.stored) & rows_.usual().saved))) == 0);
   }
   if (to.kind == Kind::memory) return store(to, value);
-  set(to.base, to.size >= 4 ? value : Value());
+  const bool restores_vector = value.origins == set_of(to.base) &&
+                               (value.origins & rows_.ever_saved & vector_registers) != 0;
+  set(to.base, to.size >= 4 ? value : Value(), !restores_vector);
 }
 
 void Interpreter::push(const Instruction& instruction) {
@@ -137,6 +139,12 @@ void Interpreter::push(const Instruction& instruction) {
     }
     return;
   }
+  // To keep the stack aligned, GCC pushes any dead register before the arguments.
+  constexpr RegisterSet scratch = set_of(Register::rax, Register::rcx, Register::rdx);
+  const bool pads =
+      rows_.platform == abi::Platform::gnu_linux && state_.pushed == 0 &&
+      source.kind == Kind::in_register &&
+      (set_of(source.base) & (state_.garbage | (scratch & ~state_.unread & ~state_.returned))) != 0;
   Value value;
   if (source.kind == Kind::memory) {
     read_registers(address_registers(source));
@@ -146,7 +154,7 @@ void Interpreter::push(const Instruction& instruction) {
   } else if (is_followed(source.base)) {
     value = state_[source.base];
     // GCC pushes any dead register, to move the stack pointer.
-    if (instruction.address >= tally_.cleanup_end) note_read(set_of(source.base));
+    if (!tally_.cleanup.contains(instruction.address)) note_read(set_of(source.base));
   }
 
   const auto holds_it = [&](const Slot& slot) { return slot.value.origins == value.origins; };
@@ -166,13 +174,15 @@ void Interpreter::push(const Instruction& instruction) {
     add_clue(Clue::Kind::makes_room, source.base);
   }
   push_value(value, instruction.stack_bytes);
-  if (!saves && !makes_room && instruction.address >= tally_.cleanup_end) state_.pushed |= 1;
+  if (!saves && !makes_room && !pads && !tally_.cleanup.contains(instruction.address))
+    state_.pushed |= 1;
 }
 
 void Interpreter::pop(const Instruction& instruction) {
   const Operand& to = instruction.operands[0];
   const auto pop_into = [&](Register which, unsigned size) {
-    const bool was_pushed = (state_.pushed & 1) != 0 && instruction.address >= tally_.cleanup_end;
+    const bool was_pushed =
+        (state_.pushed & 1) != 0 && !tally_.cleanup.contains(instruction.address);
     const Value value = pop_value(size);
     if (!is_followed(which)) return;
     const bool is_own = value.origins == set_of(which);
@@ -180,7 +190,7 @@ void Interpreter::pop(const Instruction& instruction) {
     // `push 5; pop eax` is short for `mov eax, 5`. Other pops only drop a word.
     const bool sets = was_pushed && value.kind == Value::Kind::constant;
     set(which, is_own || value.origins == 0 ? value : Value(), sets);
-    if (!sets && instruction.address < tally_.cleanup_end) state_.garbage |= set_of(which);
+    if (!sets && tally_.cleanup.contains(instruction.address)) state_.garbage |= set_of(which);
   };
   if (instruction.stack_bytes > word_) {  // popad
     for (int index = 7; index >= 0; --index) {
@@ -237,6 +247,7 @@ void Interpreter::set(Register which, Value value, bool is_deliberate) {
   if (which == Register::rsp) return set_top(value);
   const RegisterSet bit = set_of(which);
   state_[which] = value;
+  tally_.written |= bit;
   state_.garbage &= ~bit;
   state_.returned &= ~bit;
   state_.carried &= ~bit;
@@ -342,6 +353,7 @@ void Interpreter::touch(const Value& address, const Operand& operand) {
     add_clue(Clue::Kind::reads_stack, Register::none, static_cast<std::uint32_t>(offset));
     facts_.stack_end = end;
   }
+  if (operand.size != 8) facts_.reads_stack_words = true;
   const bool is_named = !facts_.address_taken || offset < *facts_.address_taken ||
                         operand.base == Register::rsp || state_[operand.base].number <= 0;
   if (is_named) facts_.named_end = std::max(facts_.named_end, end);

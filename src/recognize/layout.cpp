@@ -70,6 +70,7 @@ RoutineId Layout::add(std::uint64_t address, Routine::Kind kind) {
     const RoutineId id = routine_of(*import);
     return ids_[address] = id;
   }
+  starts_.insert(starts_.end(), address);
   routines.push_back({.address = address, .kind = kind});
   return ids_[address] = static_cast<RoutineId>(routines.size() - 1);
 }
@@ -129,10 +130,12 @@ bool Layout::returns(const Instruction& call) {
   return callee == no_routine || routines[callee].returns;
 }
 
-bool Layout::may_be_case(std::uint64_t jump, std::uint64_t target) {
+bool Layout::may_be_case(std::uint64_t jump, std::uint64_t target, bool is_bounded) {
   if (code.region_at(target) == nullptr) return false;
   const UnwindRow* own = unwind_row_at(jump);
   if (own == nullptr) {
+    // One function's table may run on into the next one's.
+    if (!is_bounded && has_start_between(jump, target)) return false;
     constexpr std::uint64_t farthest = 1 << 17;
     const std::uint8_t marks = marks_at(target);
     const bool splits = (marks & (in_instruction | starts_instruction)) == in_instruction;

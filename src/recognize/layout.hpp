@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <unordered_map>
 #include <vector>
 
@@ -71,17 +72,23 @@ class Layout : public flow::Surroundings {
   }
   void mark(AddressRange range, std::uint8_t marks);
 
+  // Whether a function or a part starts after the lower address, and no later than the higher.
+  bool has_start_between(std::uint64_t one, std::uint64_t other) const {
+    return starts_.upper_bound(one) != starts_.upper_bound(other);
+  }
+
   // Null when there is none.
   const UnwindRow* unwind_row_at(std::uint64_t address) const;
 
   Start start_at(std::uint64_t address) override;
   bool returns(const isa::x86::Instruction& call) override;
-  bool may_be_case(std::uint64_t jump, std::uint64_t target) override;
+  bool may_be_case(std::uint64_t jump, std::uint64_t target, bool is_bounded) override;
 
  private:
   RoutineId routine_of(const flow::Import& import);
 
   std::vector<std::uint8_t> marks_;
+  std::set<std::uint64_t> starts_;
   std::unordered_map<std::uint64_t, RoutineId> ids_;
 };
 

@@ -17,6 +17,8 @@ class Propagation {
   std::vector<Usage> run() {
     std::vector<Site>& sites = knowledge_.sites;
     sort_by_callee();
+    is_mixed_ =
+        std::ranges::any_of(knowledge_.facts, [&](const Facts& it) { return is_foreign(it); });
     for (auto first = sites.begin(); first != sites.end();) {
       const auto last = std::find_if(first, sites.end(),
                                      [&](const Site& it) { return it.callee != first->callee; });
@@ -31,8 +33,15 @@ class Propagation {
       const bool is_unknown = site.callee == no_routine || !knowledge_.facts[site.callee].is_known;
       if (is_unknown && site.is_tail) usages_[site.caller].has_unknown_tail = true;
       // Whoever is given a third argument is given a first and a second.
-      const RegisterSet prepared = site.prepared & rows_.usual().arguments;
-      if (is_unknown && prepared != 0) hand_on(site, rows_.usual().filled(prepared));
+      if (!is_unknown || (site.prepared & rows_.any_argument) == 0) continue;
+      const Row& row = row_called_at(site);
+      RegisterSet taken = row.filled(site.prepared & row.arguments);
+      for (std::size_t index = 0; index < row.convention->shadow_space / 8U; ++index) {
+        const bool has_float =
+            (set_of(row.floats[index]) & ~site.maybe_untouched & ~site.garbage) != 0;
+        if (has_float) taken &= ~set_of(row.integers[index]);
+      }
+      hand_on(site, taken);
     }
     while (!pending_.empty()) {
       const RoutineId callee = pending_.back();
@@ -43,6 +52,26 @@ class Propagation {
   }
 
  private:
+  // In a 64-bit file that mixes the two conventions, each call through a pointer may follow either.
+  const Row& row_called_at(const Site& site) const {
+    if (!is_mixed_) return rows_.usual();
+    const Row& microsoft = rows_.named("ms64");
+    const bool has_shadow_space =
+        site.is_tail ? knowledge_.facts[site.caller].writes_shadow_space : site.depth <= -40;
+    const RegisterSet given = site.prepared & rows_.any_argument;
+    const bool fits = (given & ~microsoft.filled(given & microsoft.arguments)) == 0;
+    return fits && (has_shadow_space || &microsoft == &rows_.usual()) ? microsoft
+                                                                      : rows_.named("sysv64");
+  }
+
+  bool is_foreign(const Facts& facts) const {
+    const RegisterSet disputed = rows_.ever_saved & ~rows_.always_saved;
+    const bool is_microsoft = rows_.usual().convention->shadow_space > 0;
+    return ((is_microsoft ? (facts.used | facts.spilled) & rows_.any_argument
+                          : facts.saved & vector_registers) &
+            disputed) != 0;
+  }
+
   void sort_by_callee() {
     std::vector<std::size_t> next(usages_.size() + 2);
     const auto key = [&](const Site& site) {
@@ -82,7 +111,19 @@ class Propagation {
   RegisterSet fitting(RoutineId id, RegisterSet given, RegisterSet used) const {
     const Facts& facts = knowledge_.facts[id];
     if (facts.helper != Helper::none) return 0;
-    if (is_wide_) return given & (facts.is_known ? rows_.any_argument : rows_.usual().arguments);
+    if (is_wide_) {
+      const Row& row = (used & rows_.usual().saved) != 0 ? rows_.named("sysv64") : rows_.usual();
+      // What System V passes in, Microsoft's callers keep their variables in.
+      const RegisterSet disputed = rows_.ever_saved & ~rows_.always_saved;
+      if (is_mixed_ && (used & disputed & ~vector_registers) == 0) given &= ~disputed;
+      if (row.convention->shadow_space == 0) return given & row.arguments;
+      // A position has one argument, though a caller may set both of its registers.
+      for (std::size_t index = 0; index < row.integers.size(); ++index) {
+        const RegisterSet both = set_of(row.integers[index], row.floats[index]);
+        if ((used & both) != 0) given &= ~both;
+      }
+      return given & row.arguments;
+    }
     constexpr RegisterSet eax = set_of(Register::rax);
     constexpr RegisterSet ecx = set_of(Register::rcx);
     constexpr RegisterSet edx = set_of(Register::rdx);
@@ -103,7 +144,7 @@ class Propagation {
     RegisterSet plausible = is_wide_ ? rows_.usual().arguments : set_of(Register::rcx);
     if (!is_wide_ && rows_.platform == abi::Platform::gnu_linux) plausible = 0;
     // Microsoft's link-time optimiser passes arguments in any register.
-    RegisterSet given = usage.ever_prepared & rows_.any_argument;
+    RegisterSet given = usage.ever_prepared & rows_.any_argument & ~knowledge_.facts[id].saved;
     if (rows_.platform == abi::Platform::microsoft && !is_wide_ && !usage.sites.empty()) {
       RegisterSet always = followed;
       for (const Site& site : usage.sites.first(std::min<std::size_t>(usage.sites.size(), 16)))
@@ -178,6 +219,7 @@ class Propagation {
   Knowledge& knowledge_;
   const Rows& rows_;
   bool is_wide_;
+  bool is_mixed_ = false;
   std::vector<Usage> usages_;
   std::vector<RoutineId> pending_;
   std::vector<std::uint8_t> rounds_;

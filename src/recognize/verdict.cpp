@@ -131,7 +131,7 @@ class Judge {
     const auto count = [&](std::string_view name) {
       return std::ranges::count(votes, rows_.index_of(name), &Company::Vote::row);
     };
-    if (2 * count("thiscall") <= count("stdcall")) return;
+    if (count("thiscall") <= 2 * count("stdcall")) return;
     const std::uint8_t stdcall = rows_.index_of("stdcall");
     for (RoutineId id = 0; id < votes.size(); ++id) {
       if (votes[id].row == stdcall && (usages_[id].ever_garbage & ecx) == 0)
@@ -170,20 +170,24 @@ class Judge {
       case Scheme::x86_thiscall: return integers & ~used;
       case Scheme::x86_vectorcall:
         return (used & vector_registers) != 0 ? std::optional<RegisterSet>(0) : std::nullopt;
-      default: return (function.stack_bytes > 0 ? integers : row.filled(used)) & ~used;
+      default: {
+        // Doubles go on the stack while registers are free.
+        const Facts& facts = knowledge_.facts[id];
+        const bool has_words = function.stack_bytes > 0 &&
+                               (facts.reads_stack_words || usages_[id].has_unknown_tail ||
+                                function.stack_bytes > 4U * std::popcount(facts.words_used));
+        return (has_words ? integers : row.filled(used)) & ~used;
+      }
     }
   }
 
   std::optional<RegisterSet> unused_if_wide(RoutineId id, const Row& row, RegisterSet used) const {
     const Facts& facts = knowledge_.facts[id];
     const bool is_microsoft = row.convention->shadow_space > 0;
-    // What it clobbers through a callee that cannot be read says only which convention is usual.
-    const bool is_leaf = (facts.clobbered | rows_.usual().saved) != followed;
+
     const RegisterSet disputed = rows_.ever_saved & ~rows_.always_saved;
-    if (facts.pops > 0U || (row.filled(used) & used) != used) return {};
-    if (is_microsoft && (facts.clobbered & disputed) != 0 &&
-        (is_leaf || rows_.usual().saved != row.saved))
-      return {};
+    if (facts.pops > 0U) return {};
+    if (is_microsoft && (facts.overwritten & disputed) != 0) return {};
     if (!is_microsoft && ((facts.saved & disputed & ~used) != 0 || facts.writes_shadow_space) &&
         (used & disputed) == 0)
       return {};
@@ -215,7 +219,7 @@ class Judge {
       const bool is_rare = rows_.platform == abi::Platform::gnu_linux && !is_commoner;
       return is_rare ? 0.02F : support + (is_commoner ? 0.1F : 0.05F);
     }
-    if (support < 0.2F) return 0;
+    if (support < 0.2F || rows_.platform == abi::Platform::gnu_linux) return 0;
     // A caller that leaves garbage in a register passes nothing there. But linkers fold functions
     // whose code is the same, so one that others can reach may be a member too.
     const bool is_exported = layout_.routines[id].is_exported;
@@ -228,7 +232,7 @@ class Judge {
       return 0.02F;
     // Outside a table, a member that ignores `this` seldom does anything else either.
     const Facts& facts = knowledge_.facts[source_of(id)];
-    return facts.is_trivial || facts.pops > 0U ? support : support / 20;
+    return support / (facts.is_trivial || facts.pops > 0U ? 4 : 40);
   }
 
   void decide(RoutineId id, const Company& company) {
