@@ -72,13 +72,13 @@ void BodyReader::remember(std::uint32_t index) {
 
 void BodyReader::follow(std::uint64_t address, std::uint32_t from) {
   while (true) {
-    const std::optional<Instruction> instruction = code_->decode(address);
-    body_.is_damaged = body_.is_damaged || !instruction;
+    const Instruction* instruction = code_->decode(address);
+    body_.is_damaged = body_.is_damaged || instruction == nullptr;
     body_.is_cut = body_.is_cut || allowance_ == 0;
-    if (!instruction || allowance_ == 0) return;
+    if (instruction == nullptr || allowance_ == 0) return;
     --allowance_;
     const auto index = static_cast<std::uint32_t>(body_.instructions.size());
-    body_.instructions.push_back(*instruction);
+    instruction = &body_.instructions.emplace_back(*instruction);
     before_.push_back(std::exchange(from, index));
     remember(index);
     if (!take_transfer(index)) return;

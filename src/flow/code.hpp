@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "isa/x86.hpp"
+#include "isa/x86_cache.hpp"
 #include "object/object_file.hpp"
 
 namespace cairn::flow {
@@ -46,8 +46,9 @@ class Code {
     return region != nullptr ? region->bytes.subspan(address - region->addresses.begin) : Bytes{};
   }
 
-  std::optional<isa::x86::Instruction> decode(std::uint64_t address) const {
-    return isa::x86::decode(bytes_at(address), address, mode_);
+  // Null when there is no instruction. Valid until the next call, so one thread uses a Code.
+  const isa::x86::Instruction* decode(std::uint64_t address) const {
+    return cache_.decode(bytes_at(address), address);
   }
 
   // Wraps an address as the machine would.
@@ -60,6 +61,7 @@ class Code {
 
   const object::ObjectFile* file_;
   isa::x86::Mode mode_;
+  mutable isa::x86::DecodeCache cache_{mode_};
   std::vector<Region> regions_;
   std::size_t largest_ = 0;
   std::size_t size_ = 0;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <unordered_set>
 
 #include "base/cursor.hpp"
 
@@ -51,7 +52,7 @@ class Discovery final : public flow::Surroundings {
     for (const std::uint64_t address : known.given) layout_.add(address);
     for (const std::uint64_t address : landmarks.entries) layout_.add(address);
     for (const std::uint64_t address : landmarks.exports) {
-      if (layout_.routine_at(address) == no_routine && !is_sound(address, true)) continue;
+      if (layout_.routine_at(address) == no_routine && !sound_code_at(address, true)) continue;
       if (const RoutineId id = layout_.add(address); id != no_routine) {
         layout_.routines[id].is_exported = true;
       }
@@ -59,7 +60,7 @@ class Discovery final : public flow::Surroundings {
     for (const std::uint64_t address : known.named) {
       const bool is_new =
           layout_.routine_at(address) == no_routine && layout_.unwind_row_at(address) == nullptr;
-      if (is_new && is_sound(address, true)) layout_.add(address);
+      if (is_new && sound_code_at(address, true)) layout_.add(address);
     }
     read_new_routines();
 
@@ -70,6 +71,7 @@ class Discovery final : public flow::Surroundings {
     }
     take_hints();
     take_tail_calls();
+    find_frameless_parts();
     mark_stubs();
     mark_finally_blocks();
     for (const std::uint64_t address : known.given) {
@@ -87,6 +89,7 @@ class Discovery final : public flow::Surroundings {
   // NOLINTBEGIN(misc-no-recursion): `deepest` bounds it.
   bool returns(const Instruction& call) override {
     const std::optional<std::uint64_t> destination = layout_.destination_of(call);
+    if (destination) referred_to_.insert(*destination);
     return !destination || read(layout_.add(*destination));
   }
 
@@ -168,7 +171,8 @@ class Discovery final : public flow::Surroundings {
     layout_.mark({address, instruction.end()}, Layout::in_instruction);
     bytes_claimed_ += instruction.size;
     if (instruction.operation == Operation::jump || instruction.operation == Operation::branch) {
-      if (const auto target = instruction.target()) note_jump(address, *target, owner);
+      if (const auto target = instruction.target())
+        note_jump(address, *target, owner, instruction.operation == Operation::branch);
     }
     for (const Operand& operand : std::span(instruction.operands).first(2)) {
       const std::uint64_t value = layout_.code.wrap(operand.value);
@@ -184,8 +188,10 @@ class Discovery final : public flow::Surroundings {
     }
   }
 
-  void note_jump(std::uint64_t from, std::uint64_t to, RoutineId owner) {
+  void note_jump(std::uint64_t from, std::uint64_t to, RoutineId owner, bool is_branch = false) {
     if (to - from + 128 < 256 || owner == no_routine) return;
+    if (is_branch && start_at(to) == Start::function)
+      branches_out_.emplace_back(owner, layout_.routine_at(to));
     const UnwindRow* row = layout_.unwind_row_at(to);
     if (row == nullptr || row->kind != UnwindRow::Kind::cold_part) return;
     const RoutineId part = layout_.routine_at(row->code.begin);
@@ -194,12 +200,10 @@ class Discovery final : public flow::Surroundings {
     }
   }
 
-  // Whether what starts there reads as a compiler's code.
-  bool is_sound(std::uint64_t address, bool is_vouched_for) {
-    // A driver has privileged instructions, but not as its first.
-    const flow::Body& body = body_at(address, layout_, is_vouched_for ? 1 : SIZE_MAX);
-    if (body.instructions.empty() || (!is_vouched_for && (body.is_damaged || body.is_cut)))
-      return false;
+  // What starts there, if it reads as a compiler's code; otherwise null. Of one that a symbol
+  // vouches for only the start is read, as a driver has privileged instructions further on.
+  const flow::Body* sound_code_at(std::uint64_t address, bool is_vouched_for) {
+    if (holds_pointer(address) || is_text(address)) return nullptr;
     const auto is_odd = [&](const Instruction& instruction) {
       const std::uint8_t marks = layout_.marks_at(instruction.address);
       const bool splits =
@@ -208,8 +212,15 @@ class Discovery final : public flow::Surroundings {
       return instruction.is_unusual || splits || (marks & Layout::is_data) != 0 ||
              (target && layout_.code.region_at(*target) == nullptr);
     };
-    return std::ranges::none_of(body.instructions, is_odd) && !holds_pointer(address) &&
-           !is_text(address);
+    // Data soon gives itself away, but may take long to end.
+    for (std::size_t limit = is_vouched_for ? 1 : 6;; limit *= 8) {
+      const flow::Body& body = body_at(address, layout_, limit);
+      if (body.is_damaged || body.instructions.empty() ||
+          std::ranges::any_of(body.instructions, is_odd))
+        return nullptr;
+      if (is_vouched_for || !body.is_cut) return &body;
+      if (limit >= allowance_.limit()) return nullptr;
+    }
   }
 
   bool holds_pointer(std::uint64_t address) const {
@@ -276,8 +287,9 @@ class Discovery final : public flow::Surroundings {
 
   // Takes code that nothing is known to call.
   bool adopt(std::uint64_t address, bool is_in_gap) {
-    if (!is_sound(address, false)) return false;
-    const flow::Body& body = body_at(address, layout_);
+    const flow::Body* sound = sound_code_at(address, false);
+    if (sound == nullptr) return false;
+    const flow::Body& body = *sound;
     const auto rejoins = [&](const Instruction& it) {
       return (layout_.marks_at(it.address) & Layout::starts_instruction) != 0;
     };
@@ -309,6 +321,7 @@ class Discovery final : public flow::Surroundings {
       std::ranges::sort(hints);
       hints.erase(std::unique(hints.begin(), hints.end()), hints.end());
       for (const std::uint64_t address : hints) {
+        referred_to_.insert(address);
         if (layout_.unwind_row_at(address) != nullptr) continue;
         if (layout_.code.region_at(address)->name.starts_with(".plt")) continue;
         if (is_free(address)) {
@@ -328,7 +341,9 @@ class Discovery final : public flow::Surroundings {
         ++address;
         continue;
       }
-      const std::optional<Instruction> instruction = layout_.code.decode(address);
+      const Instruction* decoded = layout_.code.decode(address);
+      const std::optional<Instruction> instruction =
+          decoded != nullptr ? std::optional(*decoded) : std::nullopt;
       if (const UnwindRow* row = layout_.unwind_row_at(address)) {
         // What only an exception reaches.
         if (const auto target = instruction ? instruction->target() : std::nullopt) {
@@ -378,6 +393,22 @@ class Discovery final : public flow::Surroundings {
     read_new_routines();
   }
 
+  // The cold part of a function with no frame is described just as a function would be. But GCC
+  // enters it by a conditional jump, which it never uses for a tail call.
+  void find_frameless_parts() {
+    for (const auto& [owner, id] : branches_out_) {
+      const Routine& routine = layout_.routines[id];
+      if (id == owner || routine.kind != Kind::function || routine.is_exported ||
+          referred_to_.contains(routine.address))
+        continue;
+      const UnwindRow* row = layout_.unwind_row_at(routine.address);
+      if (row != nullptr && row->code.begin == routine.address &&
+          layout_.routines[owner].kind == Kind::function) {
+        layout_.make_part(id, owner);
+      }
+    }
+  }
+
   // Tools generate rows of stubs that differ only in a number, and find one by arithmetic. They are
   // a table, and a list of functions would be mostly them.
   void mark_stubs() {
@@ -406,7 +437,8 @@ class Discovery final : public flow::Surroundings {
     while (address - before < 15 && (layout_.marks_at(before) & Layout::starts_instruction) == 0) {
       --before;
     }
-    const Operation operation = layout_.code.decode(before).value_or(Instruction{}).operation;
+    const Instruction* instruction = layout_.code.decode(before);
+    const Operation operation = instruction != nullptr ? instruction->operation : Operation::trap;
     return operation != Operation::return_to_caller && operation != Operation::jump &&
            operation != Operation::trap && operation != Operation::call;
   }
@@ -421,6 +453,8 @@ class Discovery final : public flow::Surroundings {
   std::size_t bytes_claimed_ = 0;
   std::vector<std::uint64_t> hints_;
   std::vector<Pointer> jumps_;
+  std::vector<std::pair<RoutineId, RoutineId>> branches_out_;
+  std::unordered_set<std::uint64_t> referred_to_;  // By a call or a pointer.
 
   // A function that was found only in a gap.
   struct Orphan {

@@ -160,6 +160,13 @@ void Interpreter::conclude() {
     facts_.saved |= stored & rows_.ever_saved;
   facts_.spilled =
       tally_.stored & ~facts_.saved & ~(tally_.restored & tally_.intact & ~rows_.any_argument);
+  // A compiler, which describes its functions, reads a register that it has saved only on a path
+  // that cannot be taken.
+  if (const RegisterSet idle = facts_.used & facts_.saved & rows_.always_saved;
+      idle != 0 &&
+      knowledge_.layout.unwind_row_at(knowledge_.layout.routines[id_].address) != nullptr) {
+    facts_.used &= ~idle;
+  }
   const RegisterSet lost = ~tally_.preserved | (tally_.changed_in_loop & ~tally_.restored);
   facts_.clobbered = followed & lost & ~facts_.saved;
   facts_.overwritten = facts_.clobbered & tally_.written;

@@ -84,6 +84,7 @@ class Interpreter {
   // interpreter_calls.cpp
   RoutineId find_callee(const Instruction& transfer);
   void call(const Instruction& instruction, Code following);
+  void system_call();
   void tail_call(const Instruction& instruction, RoutineId callee);
   bool run_helper(const Instruction& instruction, RoutineId callee);
   Site make_site(const Instruction& instruction, RoutineId callee) const;

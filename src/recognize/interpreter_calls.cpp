@@ -219,6 +219,16 @@ void Interpreter::clobber(const Site& site) {
   knowledge_.sites.push_back(site);
 }
 
+void Interpreter::system_call() {
+  const Row& row = rows_.system_call;
+  // A wrapper may leave its first arguments where they came.
+  read_registers(row.filled(state_.prepared & row.arguments) & rows_.any_argument, false);
+  note_read(row.arguments | set_of(Register::rax));
+  for_each_register(followed & ~row.saved & ~vector_registers,
+                    [&](Register which) { set(which, {}, which == Register::rax); });
+  state_.prepared = 0;
+}
+
 void Interpreter::tail_call(const Instruction& instruction, RoutineId callee) {
   const bool is_indirect = callee == no_routine;
   // A jump through a table that could not be read, or into the blue.

@@ -59,7 +59,7 @@ void Interpreter::step(const Instruction& instruction) {
     case Operation::exchange:
       if (first.kind == Kind::in_register && second.is(first.base)) return;
       break;
-    case Operation::system_call: return set(Register::rax, {}, false);
+    case Operation::system_call: return system_call();
     default: break;
   }
   compute(instruction);

@@ -75,6 +75,15 @@ RoutineId Layout::add(std::uint64_t address, Routine::Kind kind) {
   return ids_[address] = static_cast<RoutineId>(routines.size() - 1);
 }
 
+void Layout::make_part(RoutineId id, RoutineId owner) {
+  Routine& routine = routines[id];
+  routine.kind = Routine::Kind::part;
+  routine.owner = owner;
+  const flow::Code::Region& region = *code.region_at(routine.address);
+  marks_[region.position + routine.address - region.addresses.begin] ^=
+      starts_function | starts_part;
+}
+
 RoutineId Layout::routine_at(std::uint64_t address) const {
   const auto found = ids_.find(address);
   return found != ids_.end() ? found->second : no_routine;

@@ -59,6 +59,8 @@ class Layout : public flow::Surroundings {
   // The one at `address`, made if need be. `no_routine` when that is not in code.
   RoutineId add(std::uint64_t address, Routine::Kind kind = Routine::Kind::function);
 
+  void make_part(RoutineId id, RoutineId owner);
+
   // A stub of the PLT stands for its import, or for the function that the file has of that name.
   RoutineId routine_at(std::uint64_t address) const;
 

@@ -35,7 +35,8 @@ class Propagation {
       // Whoever is given a third argument is given a first and a second.
       if (!is_unknown || (site.prepared & rows_.any_argument) == 0) continue;
       const Row& row = row_called_at(site);
-      RegisterSet taken = row.filled(site.prepared & row.arguments);
+      RegisterSet taken = row.filled(site.prepared & row.arguments &
+                                     ~(knowledge_.facts[site.caller].saved & vector_registers));
       for (std::size_t index = 0; index < row.convention->shadow_space / 8U; ++index) {
         const bool has_float =
             (set_of(row.floats[index]) & ~site.maybe_untouched & ~site.garbage) != 0;
@@ -55,21 +56,23 @@ class Propagation {
   // In a 64-bit file that mixes the two conventions, each call through a pointer may follow either.
   const Row& row_called_at(const Site& site) const {
     if (!is_mixed_) return rows_.usual();
+    const Facts& caller = knowledge_.facts[site.caller];
     const Row& microsoft = rows_.named("ms64");
     const bool has_shadow_space =
-        site.is_tail ? knowledge_.facts[site.caller].writes_shadow_space : site.depth <= -40;
-    const RegisterSet given = site.prepared & rows_.any_argument;
+        site.is_tail ? caller.writes_shadow_space || (caller.saved & rows_.disputed()) != 0
+                     : site.depth <= -40;
+    const RegisterSet given =
+        site.prepared & rows_.any_argument & ~(caller.saved & vector_registers);
     const bool fits = (given & ~microsoft.filled(given & microsoft.arguments)) == 0;
     return fits && (has_shadow_space || &microsoft == &rows_.usual()) ? microsoft
                                                                       : rows_.named("sysv64");
   }
 
   bool is_foreign(const Facts& facts) const {
-    const RegisterSet disputed = rows_.ever_saved & ~rows_.always_saved;
     const bool is_microsoft = rows_.usual().convention->shadow_space > 0;
     return ((is_microsoft ? (facts.used | facts.spilled) & rows_.any_argument
                           : facts.saved & vector_registers) &
-            disputed) != 0;
+            rows_.disputed()) != 0;
   }
 
   void sort_by_callee() {
@@ -114,8 +117,8 @@ class Propagation {
     if (is_wide_) {
       const Row& row = (used & rows_.usual().saved) != 0 ? rows_.named("sysv64") : rows_.usual();
       // What System V passes in, Microsoft's callers keep their variables in.
-      const RegisterSet disputed = rows_.ever_saved & ~rows_.always_saved;
-      if (is_mixed_ && (used & disputed & ~vector_registers) == 0) given &= ~disputed;
+      if (is_mixed_ && (used & rows_.disputed() & ~vector_registers) == 0)
+        given &= ~rows_.disputed();
       if (row.convention->shadow_space == 0) return given & row.arguments;
       // A position has one argument, though a caller may set both of its registers.
       for (std::size_t index = 0; index < row.integers.size(); ++index) {
@@ -144,14 +147,14 @@ class Propagation {
     RegisterSet plausible = is_wide_ ? rows_.usual().arguments : set_of(Register::rcx);
     if (!is_wide_ && rows_.platform == abi::Platform::gnu_linux) plausible = 0;
     // Microsoft's link-time optimiser passes arguments in any register.
-    RegisterSet given = usage.ever_prepared & rows_.any_argument & ~knowledge_.facts[id].saved;
+    RegisterSet given = usage.ever_prepared & rows_.any_argument;
     if (rows_.platform == abi::Platform::microsoft && !is_wide_ && !usage.sites.empty()) {
       RegisterSet always = followed;
       for (const Site& site : usage.sites.first(std::min<std::size_t>(usage.sites.size(), 16)))
         always &= site.prepared;
-      given |= always & ~knowledge_.facts[id].saved;
+      given |= always;
     }
-    return doubtful & (plausible | given) & ~usage.ever_garbage;
+    return doubtful & (plausible | given) & ~knowledge_.facts[id].saved & ~usage.ever_garbage;
   }
 
   static std::optional<std::uint32_t> pops_by_callers(std::span<const Site> sites) {

@@ -35,6 +35,18 @@ RegisterSet set_from(std::span<const Register> registers) {
   return set;
 }
 
+Row row_of(const abi::Convention& convention, isa::x86::Mode mode) {
+  const auto translated = [&](abi::RegisterList list) {
+    return translate(list, convention.machine(), mode);
+  };
+  Row row{.convention = &convention,
+          .integers = translated(convention.integer_arguments),
+          .floats = translated(convention.floating_arguments),
+          .saved = set_from(translated(convention.callee_saved))};
+  row.arguments = set_from(row.integers) | set_from(row.floats);
+  return row;
+}
+
 std::size_t count_needed(std::span<const Register> list, RegisterSet used) {
   while (!list.empty() && (used & set_of(list.back())) == 0) list = list.first(list.size() - 1);
   return list.size();
@@ -66,22 +78,15 @@ Rows::Rows(const flow::Code& code) : platform(platform_of(code.file())) {
   const auto architecture =
       code.word_size() == 8 ? abi::Architecture::x86_64 : abi::Architecture::x86;
   for (const abi::Convention& convention : abi::conventions()) {
-    if (convention.architecture != architecture || convention.platform != platform ||
-        convention.scheme == abi::Scheme::system_call) {
-      continue;
+    if (convention.architecture != architecture) continue;
+    if (convention.scheme == abi::Scheme::system_call) {
+      system_call = row_of(convention, code.mode());
+    } else if (convention.platform == platform) {
+      const Row& row = all.emplace_back(row_of(convention, code.mode()));
+      any_argument |= row.arguments;
+      always_saved &= row.saved;
+      ever_saved |= row.saved;
     }
-    const auto translated = [&](abi::RegisterList list) {
-      return translate(list, convention.machine(), code.mode());
-    };
-    Row row{.convention = &convention,
-            .integers = translated(convention.integer_arguments),
-            .floats = translated(convention.floating_arguments),
-            .saved = set_from(translated(convention.callee_saved))};
-    row.arguments = set_from(row.integers) | set_from(row.floats);
-    any_argument |= row.arguments;
-    always_saved &= row.saved;
-    ever_saved |= row.saved;
-    all.push_back(std::move(row));
   }
 }
 

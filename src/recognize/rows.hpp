@@ -51,8 +51,12 @@ struct Rows {
   // Code that records a crash reads every register, and takes none.
   bool records_context(RegisterSet read) const { return std::popcount(read & always_saved) >= 3; }
 
+  // What Microsoft's x64 has the callee save, and System V does not.
+  RegisterSet disputed() const { return ever_saved & ~always_saved; }
+
   abi::Platform platform;
   std::vector<Row> all;
+  Row system_call;  // Linux's.
   RegisterSet any_argument = 0;
   RegisterSet always_saved = followed;
   RegisterSet ever_saved = 0;

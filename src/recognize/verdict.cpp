@@ -185,11 +185,11 @@ class Judge {
     const Facts& facts = knowledge_.facts[id];
     const bool is_microsoft = row.convention->shadow_space > 0;
 
-    const RegisterSet disputed = rows_.ever_saved & ~rows_.always_saved;
     if (facts.pops > 0U) return {};
-    if (is_microsoft && (facts.overwritten & disputed) != 0) return {};
-    if (!is_microsoft && ((facts.saved & disputed & ~used) != 0 || facts.writes_shadow_space) &&
-        (used & disputed) == 0)
+    if (is_microsoft && (facts.overwritten & rows_.disputed()) != 0) return {};
+    if (!is_microsoft &&
+        ((facts.saved & rows_.disputed() & ~used) != 0 || facts.writes_shadow_space) &&
+        (used & rows_.disputed()) == 0)
       return {};
     const bool needs_vectorcall = (used & ~rows_.named("ms64").arguments) != 0;
     if (row.convention->scheme == Scheme::ms64_vectorcall && !needs_vectorcall) return {};
@@ -281,7 +281,6 @@ class Judge {
     for (const Register which : function.registers) arguments |= set_of(which);
     RegisterSet explained = 0;
     RegisterSet shown_as_room = 0;
-    const RegisterSet disputed = rows_.ever_saved & ~rows_.always_saved;
     std::erase_if(function.clues, [&](const Clue& clue) {
       const RegisterSet bit = set_of(clue.which);
       switch (clue.kind) {
@@ -292,7 +291,7 @@ class Judge {
         case Clue::Kind::makes_room:
           return (arguments & bit) != 0 ||
                  (std::exchange(shown_as_room, shown_as_room | bit) & bit) != 0;
-        case Clue::Kind::saves_register: return (facts.saved & disputed & bit) == 0;
+        case Clue::Kind::saves_register: return (facts.saved & rows_.disputed() & bit) == 0;
         case Clue::Kind::reads_stack: return function.stack_bytes == 0 || function.is_variadic;
         case Clue::Kind::takes_address:
           return !facts.address_taken || (!function.is_variadic && clue.number < facts.stack_end);
