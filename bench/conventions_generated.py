@@ -10,6 +10,7 @@ import argparse
 import json
 import random
 import re
+import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -108,7 +109,7 @@ def fault_of(function: Function, answer: dict[str, Any] | None) -> str:
     return " ".join(str(answer[key]) for key in ("convention", "registers", "stack_bytes", "also_fits"))
 
 
-def check(compiler: str, level: str, options: argparse.Namespace, folder: Path) -> None:
+def check(compiler: str, level: str, options: argparse.Namespace, folder: Path) -> bool:
     command, conventions = COMPILERS[compiler]
     chance = random.Random(options.seed)
     functions = [draw(chance, index, conventions) for index in range(options.count)]
@@ -124,9 +125,10 @@ def check(compiler: str, level: str, options: argparse.Namespace, folder: Path) 
     print(f"{compiler:11} {level}: {len(functions) - len(faults)} of {len(functions)} right", flush=True)
     for function, fault in faults[:3]:
         print(f"  {function.name} is {function.convention} {function.expected()}: {fault}")
+    return not faults
 
 
-def main() -> None:
+def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("compilers", nargs="*", default=list(COMPILERS))
     parser.add_argument("--count", type=int, default=60)
@@ -134,10 +136,10 @@ def main() -> None:
     parser.add_argument("--keep", type=Path, help="a folder for the files")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        for compiler in options.compilers:
-            for level in ("-O0", "-O2", "-Os"):
-                check(compiler, level, options, options.keep or Path(folder))
+        agrees = [check(compiler, level, options, options.keep or Path(folder))
+                  for compiler in options.compilers for level in ("-O0", "-O2", "-Os")]
+    return 0 if all(agrees) else 1
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

@@ -64,12 +64,12 @@ const Instruction* DecodeCache::decode(Bytes code, std::uint64_t address) {
     entries_.resize(1 << entry_bits);
     sizes_.resize(1 << size_bits, 1);
   }
-  // No instruction is the start of another, so a wrong guess at the size can only miss.
+  // No instruction is the start of another, so a wrong guess at the size can only miss. A
+  // transfer's key leaves bytes out, so its size is not guessed.
   const Transfer transfer = transfer_at(code.data());
-  const std::uint64_t start =
-      first_bytes(code.data(), transfer.opcode_size > 0 ? transfer.opcode_size : 3);
-  std::uint8_t& size = sizes_[(start * golden_ratio) >> (64 - size_bits)];
-  Key key = key_of(code.data(), size);
+  std::uint8_t& size = sizes_[(first_bytes(code.data(), 3) * golden_ratio) >> (64 - size_bits)];
+  Key key = key_of(code.data(),
+                   transfer.opcode_size > 0 ? transfer.opcode_size + transfer.distance_size : size);
   if (Entry& known = entry_for(key); known.key == key) {
     move_to(known.instruction, code.data(), address);
     return &known.instruction;
@@ -80,8 +80,8 @@ const Instruction* DecodeCache::decode(Bytes code, std::uint64_t address) {
   if (uncached_->address_size != (mode_ == Mode::bits64 ? 8 : 4) ||
       (uncached_->target() && transfer.opcode_size == 0))
     return &*uncached_;
-  size = uncached_->size;
-  key = key_of(code.data(), size);
+  if (transfer.opcode_size == 0) size = uncached_->size;
+  key = key_of(code.data(), uncached_->size);
   return &(entry_for(key) = {key, *uncached_}).instruction;
 }
 

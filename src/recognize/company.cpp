@@ -24,7 +24,7 @@ Company::Company(const Knowledge& knowledge, std::span<const RoutineId> order,
     const int group = layout_->routines[id].is_exported ? 1 : 0;
     voters_[group].push_back(id);
     count(totals_[group], id);
-    is_seen_[votes_[id].row] = true;
+    ++followers_[votes_[id].row];
   }
   read_tables(knowledge);
 }

@@ -39,8 +39,8 @@ class Company {
 
   Opinion opinion_of(RoutineId id) const;
 
-  // Whether any function plainly follows that row.
-  bool has(std::size_t row) const { return is_seen_[row]; }
+  // Whether so many functions plainly follow that row.
+  bool has(std::size_t row, std::size_t count = 1) const { return followers_[row] >= count; }
 
  private:
   struct Membership {
@@ -64,7 +64,7 @@ class Company {
   // Those that are exported are one group, and the others another.
   std::array<std::vector<RoutineId>, 2> voters_;
   std::array<Votes, 2> totals_ = {};
-  std::array<bool, Votes().size()> is_seen_ = {};
+  std::array<std::size_t, Votes().size()> followers_ = {};
   std::vector<Votes> tables_;
   std::vector<Membership> memberships_;
 };

@@ -7,7 +7,8 @@ namespace cairn::recognize {
 using namespace isa::x86;
 using Trust = Guess::Trust;
 
-Aftermath read_aftermath(std::span<const Instruction> following, const State& state) {
+Aftermath read_aftermath(std::span<const Instruction> following, const State& state,
+                         abi::Platform platform) {
   constexpr std::size_t farthest = 12;
   constexpr RegisterSet scratch = set_of(Register::rax, Register::rcx, Register::rdx);
   Aftermath aftermath;
@@ -31,7 +32,7 @@ Aftermath read_aftermath(std::span<const Instruction> following, const State& st
       continue;
     }
     // GCC pushes any register to take back a word or two, as that is shorter than `sub`.
-    if (operation == Operation::push && is_register && (state.pushed & 1) == 0 &&
+    if (platform != abi::Platform::microsoft && operation == Operation::push && is_register && (state.pushed & 1) == 0 &&
         (state.written >> (aftermath.restored / 4) & 1) != 0) {
       note(instruction, aftermath.restored, instruction.stack_bytes);
       continue;

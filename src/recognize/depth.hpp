@@ -24,7 +24,8 @@ struct Aftermath {
 };
 
 // `following` starts just after the call.
-Aftermath read_aftermath(std::span<const isa::x86::Instruction> following, const State& state);
+Aftermath read_aftermath(std::span<const isa::x86::Instruction> following, const State& state,
+                         abi::Platform platform);
 
 struct Guess {
   enum class Trust : std::uint8_t { low, fair, high };

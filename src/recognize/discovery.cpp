@@ -64,11 +64,15 @@ class Discovery final : public flow::Surroundings {
     }
     read_new_routines();
 
-    for (const Pointer pointer : landmarks.pointers) hints_.push_back(pointer.target);
+    // A case of a switch would pass for a function while its own function is not found yet.
+    std::vector<std::uint64_t> cases;
+    for (const Pointer pointer : landmarks.pointers)
+      (pointer.may_be_case ? cases : hints_).push_back(pointer.target);
     take_hints();
     for (const flow::Code::Region& region : layout_.code.regions()) {
       if (!region.name.starts_with(".plt")) search_gaps(region.addresses);
     }
+    hints_.insert(hints_.end(), cases.begin(), cases.end());
     take_hints();
     take_tail_calls();
     find_frameless_parts();
@@ -152,7 +156,7 @@ class Discovery final : public flow::Surroundings {
       if (instruction.operation == Operation::call) continue;
       if (const std::optional<std::uint64_t> target = instruction.target()) {
         if (has_prologue(*target) || (instruction.operation == Operation::jump && may_leave)) {
-          jumps_.push_back({instruction.address, *target});
+          jumps_.emplace_back(instruction.address, *target);
         }
       }
       has_frame = has_frame || (instruction.writes & set_of(Register::rsp)) != 0;
@@ -327,7 +331,7 @@ class Discovery final : public flow::Surroundings {
         if (is_free(address)) {
           adopt(address, false);
         } else if (follows_padding(address) && start_at(address) == Start::none) {
-          jumps_.push_back({0, address});
+          jumps_.emplace_back(0, address);
         }
       }
     }
@@ -382,7 +386,7 @@ class Discovery final : public flow::Surroundings {
   // Compilers keep a function in one piece, or else describe the pieces for the unwinder. So a
   // jump with no frame that passes another function's start has left its own.
   void take_tail_calls() {
-    for (const auto [from, to] : std::exchange(jumps_, {})) {
+    for (const auto& [from, to] : std::exchange(jumps_, {})) {
       if (start_at(to) != Start::none || layout_.unwind_row_at(to) != nullptr) continue;
       const bool passes_start = layout_.has_start_between(from, to);
       const bool is_after_traps = as_text(layout_.code.bytes_at(to - 2)).starts_with("\xcc\xcc");
@@ -452,7 +456,7 @@ class Discovery final : public flow::Surroundings {
   RoutineId next_ = 0;
   std::size_t bytes_claimed_ = 0;
   std::vector<std::uint64_t> hints_;
-  std::vector<Pointer> jumps_;
+  std::vector<std::pair<std::uint64_t, std::uint64_t>> jumps_;  // From, to.
   std::vector<std::pair<RoutineId, RoutineId>> branches_out_;
   std::unordered_set<std::uint64_t> referred_to_;  // By a call or a pointer.
 

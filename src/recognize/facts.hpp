@@ -75,6 +75,9 @@ struct Facts {
   bool reads_stack_words = false;                   // Not only doubles.
   bool writes_shadow_space = false;
   bool passes_address_first = false;  // That address is some call's first argument.
+  bool steps_through_arguments = false;
+  bool stores_address = false;        // In its frame, as `va_start` does.
+  bool reads_segment = false;         // As only code that records a crash does.
   bool is_trivial = false;            // It calls nothing, and touches no global.
 
   Helper helper = Helper::none;

@@ -160,6 +160,8 @@ void Interpreter::conclude() {
     facts_.saved |= stored & rows_.ever_saved;
   facts_.spilled =
       tally_.stored & ~facts_.saved & ~(tally_.restored & tally_.intact & ~rows_.any_argument);
+  facts_.spilled |= tally_.unnamed;
+  facts_.used &= ~tally_.unnamed;
   // A compiler, which describes its functions, reads a register that it has saved only on a path
   // that cannot be taken.
   if (const RegisterSet idle = facts_.used & facts_.saved & rows_.always_saved;
@@ -172,7 +174,8 @@ void Interpreter::conclude() {
   facts_.overwritten = facts_.clobbered & tally_.written;
   if (body_->is_damaged || body_->is_cut) facts_.clobbered |= followed & ~rows_.usual().saved;
   if (!tally_.has_exit) facts_.defined = 0;
-  facts_.left &= facts_.defined;
+  // The upper half of a result is set on every path, and a mere leftover seldom is.
+  facts_.left &= facts_.defined & (facts_.always_left | ~set_of(Register::rdx));
   facts_.always_left &= facts_.defined;
   facts_.returns_first_argument = facts_.returns_first_argument && tally_.has_exit;
   facts_.passes_result_on =

@@ -38,6 +38,7 @@ class Interpreter {
     RegisterSet restored = 0;
     RegisterSet changed_in_loop = 0;
     RegisterSet written = 0;
+    RegisterSet unnamed = 0;        // The `...` of a variadic function.
     RegisterSet intact = followed;  // At each exit, before any tail call.
     RegisterSet preserved = followed;
     RegisterSet always_returned = followed;
@@ -67,6 +68,8 @@ class Interpreter {
   void pop(const Instruction& instruction);
   void add(const Instruction& instruction);
   void load_address(const Instruction& instruction);
+  void note_step(const Value& from, const Value& to);
+  void note_va_list(const Value& list);
   void push_value(const Value& value, unsigned size);
   Value pop_value(unsigned size);
   void set(Register which, Value value, bool is_deliberate = true);

@@ -58,6 +58,13 @@ void Interpreter::call(const Instruction& instruction, Code following) {
   read_registers(instruction.reads);
   if (instruction.operands[0].kind == Operand::Kind::memory) use(load(instruction.operands[0]));
 
+  // What a register points at is a variable, however near the arguments it lies.
+  for_each_register(state_.written != 0 ? state_.prepared & rows_.any_argument : 0, [&](Register it) {
+    const std::int64_t above = std::int64_t{state_[it].number} - state_.top().number;
+    if (state_[it].is_stack() && state_[it].frame == state_.top().frame && above >= 0 &&
+        above < 64 * std::int64_t{word_})
+      state_.written &= ~(UINT64_MAX << above / word_);
+  });
   Site site = make_site(instruction, callee);
   if (run_helper(instruction, site.callee)) return;
   state_.arrival = State::Arrival::from_known_call;
@@ -113,7 +120,7 @@ void Interpreter::settle_stack(Site& site, Code following) {
   const Facts* known = facts_of(site.callee);
   const Routine* routine =
       site.callee != no_routine ? &knowledge_.layout.routines[site.callee] : nullptr;
-  const Aftermath aftermath = read_aftermath(following, state_);
+  const Aftermath aftermath = read_aftermath(following, state_, rows_.platform);
   std::optional<std::uint32_t> pops = known != nullptr ? known->pops : std::nullopt;
   if (!pops && routine != nullptr && routine->pops) pops = *routine->pops;
   const std::vector<flow::Import>& imports = knowledge_.layout.imports.all();
@@ -185,8 +192,8 @@ void Interpreter::pass_pushed_registers(Site& site) {
     } else if (known != nullptr ? known->address_taken && word * word_ >= *known->address_taken
                                 : word * word_ < site.pops + site.removed) {
       use(slot.value, false);
-    } else if (known != nullptr && (word > 0 || known->used != 0) && word + 1 == count &&
-               !is_saved) {
+    } else if (known != nullptr && (word > 0 || known->used != 0) && !is_saved &&
+               (word + 1 == count || (word + 1) * word_ == site.removed)) {
       site.pushed &= ~(1ULL << word);  // It only made room, or aligned the stack.
     }
   }
@@ -257,7 +264,9 @@ void Interpreter::tail_call(const Instruction& instruction, RoutineId callee) {
   } else if (returns) {
     facts_.words_used = UINT64_MAX;
   }
-  if (returns) tally_.intact &= site.untouched;
+  // What is reloaded for the target's sake was no saved register.
+  const RegisterSet taken = known != nullptr ? known->used & rows_.any_argument : 0;
+  if (returns) tally_.intact &= site.untouched & ~taken;
   clobber(site);
   if (known != nullptr && known->returns_first_argument)
     state_[Register::rax].kind = Value::Kind::first_argument;

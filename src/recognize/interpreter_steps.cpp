@@ -18,6 +18,10 @@ RegisterSet address_registers(const Operand& operand) {
   return operand.kind == Kind::memory ? set_of(operand.base, operand.index) : 0;
 }
 
+bool points_at_arguments(const Value& value) {
+  return value.is_stack() && value.frame == 0 && value.number > 0;
+}
+
 Value constant(std::int64_t number) {
   return {.number = static_cast<std::int32_t>(number), .kind = Value::Kind::constant};
 }
@@ -82,8 +86,9 @@ void Interpreter::compute(const Instruction& instruction) {
   }
   // What `div` leaves in edx, or `rep` in ecx, was not set on purpose.
   const Operand& first = instruction.operands[0];
+  const bool is_meant = first.is_written && !flow::reads_canary(instruction);
   for_each_register(instruction.writes & UINT32_MAX,
-                    [&](Register which) { set(which, {}, first.is(which) && first.is_written); });
+                    [&](Register which) { set(which, {}, first.is(which) && is_meant); });
   if ((instruction.writes & set_of(Register::rdx)) != 0 && first.kind == Kind::none) {
     state_.unread |= set_of(Register::rdx, Register::rax);  // cdq
   }
@@ -99,7 +104,10 @@ void Interpreter::move(const Instruction& instruction) {
   const bool is_odd = instruction.operands[2].kind != Kind::none ||
                       (to.kind == Kind::in_register && !is_followed(to.base)) ||
                       (from.kind == Kind::in_register && !is_followed(from.base));
-  if (is_odd) return compute(instruction);
+  if (is_odd) {
+    facts_.reads_segment = facts_.reads_segment || (from.is(Register::other) && from.size == 2);
+    return compute(instruction);
+  }
   read_registers(address_registers(to) | address_registers(from));
 
   Value value = from.kind == Kind::memory      ? load(from)
@@ -214,6 +222,7 @@ void Interpreter::add(const Instruction& instruction) {
   const std::int64_t bytes = amount.number;
   const Value sum = before.plus(instruction.operation == Operation::add ? bytes : -bytes);
   if (to.base != Register::rsp && before.number <= 0) take_address(sum);
+  if (to.base != Register::rsp) note_step(before, sum);
   set(to.base, sum);
 }
 
@@ -224,10 +233,35 @@ void Interpreter::load_address(const Instruction& instruction) {
   if (address.is_stack() && instruction.operands[0].base != Register::rsp) {
     if (state_[from.base].number <= 0 || state_[from.base].frame != 0 || !facts_.address_taken)
       take_address(address);
+    note_step(state_[from.base], address);
     tally_.read_back.set(static_cast<std::uint32_t>(address.number) / word_ %
                          tally_.read_back.size());
   }
   set(instruction.operands[0].base, address);
+}
+
+void Interpreter::note_step(const Value& from, const Value& to) {
+  if (points_at_arguments(from) && std::int64_t{to.number} - from.number == word_)
+    facts_.steps_through_arguments = true;
+}
+
+// System V's va_list has the address of the stack arguments, and then that of an area where the
+// unnamed registers were stored, each at its own place.
+void Interpreter::note_va_list(const Value& list) {
+  const Slot* rest = state_.slot_at(list);
+  const Slot* area = state_.slot_at(list.plus(word_));
+  if (rest == nullptr || area == nullptr || !points_at_arguments(rest->value) ||
+      !area->value.is_stack()) {
+    return;
+  }
+  RegisterSet unnamed = 0;
+  Value place = area->value;
+  for (const Register which : rows_.named("sysv64").integers) {
+    const Slot* slot = state_.slot_at(std::exchange(place, place.plus(word_)));
+    if (unnamed != 0 || (slot != nullptr && slot->value.origins == set_of(which)))
+      unnamed |= set_of(which);
+  }
+  tally_.unnamed |= unnamed;
 }
 
 void Interpreter::push_value(const Value& value, unsigned size) {
@@ -328,6 +362,10 @@ void Interpreter::store(const Operand& operand, const Value& value) {
   if (!address.is_stack()) return;
   touch(address, operand);
   state_.store(address, operand.size, value, false);
+  if (value.is_stack() && word_ == 8) {
+    facts_.stores_address = facts_.stores_address || points_at_arguments(value);
+    note_va_list(points_at_arguments(value) ? address : address.plus(-8));
+  }
   if (address.frame == 0 && address.number >= std::int32_t(word_) && address.number < 40 &&
       value.kind == Value::Kind::entry) {
     facts_.writes_shadow_space = true;

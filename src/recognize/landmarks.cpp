@@ -105,6 +105,27 @@ std::vector<Pointer> likely_pointers(const flow::Code& code) {
   return pointers;
 }
 
+// Finds each `jmp [register * word + table]` by its bytes, as no code has been read yet.
+void mark_cases(const flow::Code& code, std::span<Pointer> pointers) {
+  constexpr std::string_view opcode = "\xff\x24";
+  constexpr std::uint64_t farthest = 1 << 16;
+  const unsigned scale_and_no_base = code.word_size() == 8 ? 0xc5 : 0x85;
+  for (const flow::Code::Region& region : code.regions()) {
+    const std::string_view text = as_text(region.bytes);
+    for (auto at = text.find(opcode); at != std::string_view::npos; at = text.find(opcode, at + 1)) {
+      Cursor operand(region.bytes, at + opcode.size());
+      if ((operand.u8() & 0xc7U) != scale_and_no_base) continue;
+      std::uint64_t place = operand.u32();
+      for (auto entry = std::ranges::lower_bound(pointers, place, {}, &Pointer::place);
+           entry != pointers.end() && entry->place == place && !entry->may_be_case &&
+           entry->target - (region.addresses.begin + at) + farthest < 2 * farthest;
+           ++entry, place += code.word_size()) {
+        entry->may_be_case = true;
+      }
+    }
+  }
+}
+
 void add_dynamic_symbols(const ObjectFile& file, std::vector<std::uint64_t>& exports) {
   const object::Section* table = file.section_of_type(SHT_DYNSYM);
   const auto add = [&]<typename Symbol>(Symbol /*kind*/) {
@@ -171,6 +192,7 @@ Landmarks find_landmarks(const flow::Code& code) {
   if (!landmarks.are_pointers_certain) landmarks.pointers = likely_pointers(code);
   std::erase_if(landmarks.pointers, [&](Pointer it) { return !code.region_at(it.target); });
   std::ranges::sort(landmarks.pointers, {}, &Pointer::place);
+  mark_cases(code, landmarks.pointers);
   return landmarks;
 }
 

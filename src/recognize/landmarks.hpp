@@ -15,6 +15,7 @@ using UnwindRow = object::PeUnwindRow;
 struct Pointer {
   std::uint64_t place = 0;
   std::uint64_t target = 0;
+  bool may_be_case = false;  // It is in the table of a switch.
 };
 
 struct Landmarks {

@@ -61,6 +61,7 @@ class Recognition {
 
   const flow::Code& code() const { return knowledge_.layout.code; }
   const flow::Imports& imports() const { return knowledge_.layout.imports; }
+  const abi::Convention& usual_convention() const { return *knowledge_.rows.usual().convention; }
   abi::Platform platform() const { return knowledge_.rows.platform; }
 
  private:

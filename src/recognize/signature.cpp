@@ -34,6 +34,7 @@ Supply supply_of(const Usage& usage, std::uint32_t needed, unsigned word, unsign
 bool walks_arguments(const Facts& facts, const Supply& supply) {
   if (!facts.address_taken || *facts.address_taken == 0 || *facts.address_taken < facts.named_end)
     return false;
+  if (facts.steps_through_arguments) return true;
   // A va_list follows its format.
   if (supply.count == 0) return !facts.passes_address_first;
   if (supply.least_bytes <= *facts.address_taken) return true;
@@ -74,7 +75,10 @@ void measure_stack(const Knowledge& knowledge, const Facts& facts, const Usage& 
   }
 
   const std::uint32_t named = std::max(past_shadow(facts.named_end), facts.pops.value_or(0));
-  function.is_variadic = word == 8 ? stores_variadic_registers(facts)
+  // With four named arguments, Microsoft's x64 has no register left to store.
+  const bool starts_list_on_stack = shadow_space > 0 && facts.stores_address &&
+                                    facts.address_taken >= std::max(facts.named_end, shadow_space);
+  function.is_variadic = word == 8 ? stores_variadic_registers(facts) || starts_list_on_stack
                                    : walks_arguments(facts, supply_of(usage, named, word, 0));
   const std::uint32_t addressed =
       facts.address_taken ? *facts.address_taken + (function.is_variadic ? 0 : word) : 0;
@@ -92,7 +96,7 @@ void measure_stack(const Knowledge& knowledge, const Facts& facts, const Usage& 
   if (is_doubtful || supply.least_bytes == 0) return;
   if (!function.is_variadic) function.stack_bytes = supply.least_bytes;
   const Site& site = *supply.least;
-  if (site.removed > 0 && site.pushed != 0) {
+  if (site.removed > 0 && (site.pushed != 0 || site.removed == supply.least_bytes)) {
     function.clues.push_back({site.address + site.cleanup, Clue::Kind::caller_removes,
                               Register::none, supply.least_bytes});
   } else {

@@ -86,7 +86,8 @@ class Judge {
   RegisterSet registers_of(RoutineId id) const {
     const Facts& facts = knowledge_.facts[id];
     const RegisterSet registers = usages_[source_of(id)].registers;
-    if (rows_.records_context(registers) && !layout_.routines[id].returns) return 0;
+    if (rows_.records_context(registers) && (facts.reads_segment || !layout_.routines[id].returns))
+      return 0;
     if (!is_wide_ || !stores_variadic_registers(facts)) return registers;
     RegisterSet named = (registers & facts.used & ~set_of(Register::rax)) | set_of(Register::rdi);
     const Row& row = rows_.named(facts.writes_shadow_space ? "ms64" : "sysv64");
@@ -228,8 +229,9 @@ class Judge {
     if (is_fastcall) return usage.registers == 0 || usage.sites.size() > 1 ? 0 : 0.02F;
     const auto is_call = [](const Site& site) { return !site.is_tail; };
     if (opinion.place != 0) return support;
+    // Its callers show nothing, so only a file that is full of members speaks for one more.
     if (std::ranges::any_of(usage.sites, is_call) || (opinion.is_callback && !is_exported))
-      return 0.02F;
+      return company.has(fit.row, 8) ? 0.02F : 0;
     // Outside a table, a member that ignores `this` seldom does anything else either.
     const Facts& facts = knowledge_.facts[source_of(id)];
     return support / (facts.is_trivial || facts.pops > 0U ? 4 : 40);

@@ -26,12 +26,38 @@ constexpr std::string_view reserved =
     " volatile wchar_t while xor xor_eq i386 linux unix WIN32 WIN64 WINNT main wmain WinMain"
     " wWinMain DllMain va_start va_end va_copy ";
 
+// clang holds the C library's functions to the platform's usual convention.
+constexpr std::string_view library =
+    " abort abs acos acosh aligned_alloc alloca asin asinh atan atan2 atanh bcmp bcopy bzero cabs"
+    " cacos cacosh calloc carg casin casinh catan catanh cbrt ccos ccosh ceil cexp cimag clog conj"
+    " copysign cos cosh cpow cproj creal csin csinh csqrt ctan ctanh erf erfc exit exp exp2 expm1"
+    " fabs fdim finite floor fma fmax fmin fmod fopen fprintf fread free frexp fscanf fwrite"
+    " getcontext hypot ilogb index isalnum isalpha isblank iscntrl isdigit isgraph islower isprint"
+    " ispunct isspace isupper isxdigit labs ldexp lgamma llabs llrint llround log log10 log1p log2"
+    " logb longjmp lrint lround malloc memalign memccpy memchr memcmp memcpy memmove mempcpy memset"
+    " modf nan nearbyint nextafter nexttoward pow printf pthread_create realloc remainder remquo"
+    " rindex rint round roundeven scalbln scalbn scanf setjmp siglongjmp sigsetjmp sin sinh snprintf"
+    " sprintf sqrt sscanf stpcpy stpncpy strcasecmp strcat strchr strcmp strcpy strcspn strdup"
+    " strerror strlcat strlcpy strlen strncasecmp strncat strncmp strncpy strndup strpbrk strrchr"
+    " strspn strstr strtod strtof strtok strtol strtold strtoul strxfrm tan tanh tgamma tolower"
+    " toupper trunc vfork vfprintf vfscanf vprintf vscanf vsnprintf vsprintf vsscanf wcschr wcscmp"
+    " wcslen wcsncmp wmemchr wmemcmp wmemcpy wmemmove ";
+
+bool lists(std::string_view words, const std::string& word) {
+  return words.find(' ' + word + ' ') != std::string_view::npos;
+}
+
+bool is_from_library(const std::string& name) {
+  const bool has_suffix = name.ends_with('f') || name.ends_with('l');
+  return lists(library, name) || (has_suffix && lists(library, name.substr(0, name.size() - 1)));
+}
+
 bool is_word_character(char it) {
   return (it >= '0' && it <= '9') || ((it | ' ') >= 'a' && (it | ' ') <= 'z') || it == '_';
 }
 
 // A name that C could refuse gets the address added, which also makes it unique.
-std::string identifier_for(const std::string& name, std::uint64_t address,
+std::string identifier_for(const std::string& name, std::uint64_t address, bool is_usual,
                            std::set<std::string>& taken) {
   constexpr std::size_t longest = 200;
   if (name.empty()) return made_up_name(address);
@@ -39,7 +65,7 @@ std::string identifier_for(const std::string& name, std::uint64_t address,
   std::ranges::replace_if(word, std::not_fn(is_word_character), '_');
   if (word.front() <= '9') word.insert(0, 1, '_');
   const bool is_safe = word == name && word.front() != '_' && !word.starts_with("sub_") &&
-                       reserved.find(' ' + word + ' ') == std::string_view::npos;
+                       !lists(reserved, word) && (is_usual || !is_from_library(word));
   if (is_safe && taken.insert(word).second) return word;
   do word += made_up_name(address).substr(3);
   while (!taken.insert(word).second);
@@ -161,7 +187,8 @@ void print_declarations(const Conventions& conventions, Destination& output) {
   for (const Function* function : conventions.functions) {
     if (function->is_part) continue;
     const std::string name =
-        identifier_for(conventions.namer(function->address), function->address, taken);
+        identifier_for(conventions.namer(function->address), function->address,
+                       function->convention == &recognition.usual_convention(), taken);
     const std::string end = "; /* " + made_up_name(function->address).replace(0, 4, "0x") + " */\n";
     if (function->convention == nullptr) {
       output.text += "#ifdef CAIRN_IDA\n" + usercall_prototype(recognition, *function, name) + end +
