@@ -85,11 +85,13 @@ void show_recognised(symbols::Symbolizer& symbolizer, flow::Lister& lister,
                                      {.named = recognize::named_starts(symbolizer)},
                                      [&](double share) { progress.show(share); });
   progress.erase();
+  lister.add_names([&](std::uint64_t address) {
+    const bool starts_function = std::ranges::binary_search(recognition.functions(), address, {},
+                                                            &recognize::Function::address);
+    return starts_function ? report::made_up_name(address) : "";
+  });
   const flow::Finder find = [&](std::uint64_t address) {
-    std::optional<flow::Listing> found =
-        recognize::find_listing(symbolizer, lister, recognition, address);
-    if (found && found->name.empty()) found->name = report::made_up_name(found->address);
-    return found;
+    return recognize::find_listing(symbolizer, lister, recognition, address);
   };
   std::vector<flow::Listing> all;
   std::set<std::uint64_t> listed;

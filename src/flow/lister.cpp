@@ -172,7 +172,8 @@ std::string Lister::callee_at(std::uint64_t address) {
     return symbol->kind != object::SymbolKind::data ? name_of(*symbol) : "";
   }
   const Import* import = imports_.at_stub(address);
-  return import != nullptr ? name_of(*import) : "";
+  if (import != nullptr) return name_of(*import);
+  return other_names_ ? other_names_(address) : "";
 }
 
 std::string Lister::operand_name(std::uint64_t address, const Listing& within) {

@@ -33,6 +33,9 @@ class Lister {
 
   const Imports& imports() const { return imports_; }
 
+  // For functions that have no symbol.
+  void add_names(isa::x86::Namer namer) { other_names_ = std::move(namer); }
+
  private:
   std::string name_of(const Import& import);
   std::string name_of(const object::Symbol& symbol);
@@ -46,6 +49,7 @@ class Lister {
   isa::x86::Mode mode_;
   isa::x86::Syntax syntax_;
   Imports imports_;
+  isa::x86::Namer other_names_;
 };
 
 }  // namespace cairn::flow

@@ -65,7 +65,7 @@ struct Facts {
   RegisterSet left = 0;
   RegisterSet always_left = 0;
   bool passes_result_on = false;  // From a callee that cannot be read.
-  bool returns_first_argument = false;
+  bool returns_first_argument = false;  // As the address of a result that it has filled.
 
   std::optional<std::uint32_t> pops = {};
   std::uint32_t stack_end = 0;  // Of the arguments that it touches, shadow space included.

@@ -177,7 +177,9 @@ void Interpreter::conclude() {
   // The upper half of a result is set on every path, and a mere leftover seldom is.
   facts_.left &= facts_.defined & (facts_.always_left | ~set_of(Register::rdx));
   facts_.always_left &= facts_.defined;
-  facts_.returns_first_argument = facts_.returns_first_argument && tally_.has_exit;
+  const bool may_fill_result = tally_.writes_memory || knowledge_.sites.size() > first_site_;
+  facts_.returns_first_argument =
+      facts_.returns_first_argument && tally_.has_exit && may_fill_result;
   facts_.passes_result_on =
       tally_.has_exit && (tally_.always_returned & set_of(Register::rax)) != 0;
   if (facts_.left != 0 && tally_.result_at != 0) {

@@ -43,6 +43,7 @@ class Interpreter {
     RegisterSet preserved = followed;
     RegisterSet always_returned = followed;
     bool has_exit = false;
+    bool writes_memory = false;  // Outside the stack.
     bool is_unbalanced = false;
     bool reads_return_address = false;
     std::uint8_t frames = 0;

@@ -359,6 +359,7 @@ void Interpreter::store(const Operand& operand, const Value& value) {
   // What was pushed so far is a record for Windows's chain of exception handlers.
   if (operand.segment == Segment::fs && operand.value == 0 && word_ == 4) state_.pushed = 0;
   const Value address = address_of(operand);
+  tally_.writes_memory = tally_.writes_memory || !address.is_stack();
   if (!address.is_stack()) return;
   touch(address, operand);
   state_.store(address, operand.size, value, false);

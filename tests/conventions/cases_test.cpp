@@ -183,7 +183,7 @@ callee:   lea eax, [ecx+edx]; add eax, [esp+4]; ret
 TEST_F(Conventions, GccPassesAStaticFunctionsArgumentsInRegisters) {
   build(mingw32 + "-O2 ", "static.c", preamble + R"(
 AS(noinline) static int inner(int a, int b, int c, int d) { return a * b + c * d; }
-KEEP int outer(int a) { return inner(a, sink, sink, sink) + 1; })");
+KEEP int outer(int a) { return inner(a, sink, sink, sink) + inner(sink, a, 2, 3); })");
   EXPECT_THAT(verdict("inner"), ::testing::MatchesRegex(R"(regparm.*\(eax, edx, ecx, 4\))"));
 }
 

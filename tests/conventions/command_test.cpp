@@ -27,7 +27,8 @@ class Products : public Conventions {
   // Writes patched.dll. `offset` counts from the PE signature.
   void patch(std::size_t offset, const std::string& bytes) const {
     std::string image = folder.read("bare.dll");
-    folder.write("patched.dll", image.replace(image.find("PE") + offset, bytes.size(), bytes));
+    const std::size_t signature = static_cast<std::uint8_t>(image[0x3c]);
+    folder.write("patched.dll", image.replace(signature + offset, bytes.size(), bytes));
   }
 };
 

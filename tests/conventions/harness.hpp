@@ -35,7 +35,7 @@ class Conventions : public ::testing::Test {
     addresses_.clear();
     for (std::string address, kind, name; symbols >> address >> kind >> name;) {
       name.erase(0, name.find_first_not_of("_@"));
-      addresses_[name.substr(0, name.find('@'))] =
+      addresses_[name.substr(0, name.find_first_of("@."))] =
           "0x" + address.erase(0, address.find_first_not_of('0'));
     }
     functions = read("cairn conventions --json bare.dll");
