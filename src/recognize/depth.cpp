@@ -32,8 +32,8 @@ Aftermath read_aftermath(std::span<const Instruction> following, const State& st
       continue;
     }
     // GCC pushes any register to take back a word or two, as that is shorter than `sub`.
-    if (platform != abi::Platform::microsoft && operation == Operation::push && is_register && (state.pushed & 1) == 0 &&
-        (state.written >> (aftermath.restored / 4) & 1) != 0) {
+    if (platform != abi::Platform::microsoft && operation == Operation::push && is_register &&
+        (state.pushed & 1) == 0 && (state.written >> (aftermath.restored / 4) & 1) != 0) {
       note(instruction, aftermath.restored, instruction.stack_bytes);
       continue;
     }

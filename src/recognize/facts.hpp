@@ -64,7 +64,7 @@ struct Facts {
   RegisterSet defined = 0;
   RegisterSet left = 0;
   RegisterSet always_left = 0;
-  bool passes_result_on = false;  // From a callee that cannot be read.
+  bool passes_result_on = false;        // From a callee that cannot be read.
   bool returns_first_argument = false;  // As the address of a result that it has filled.
 
   std::optional<std::uint32_t> pops = {};
@@ -76,9 +76,9 @@ struct Facts {
   bool writes_shadow_space = false;
   bool passes_address_first = false;  // That address is some call's first argument.
   bool steps_through_arguments = false;
-  bool stores_address = false;        // In its frame, as `va_start` does.
-  bool reads_segment = false;         // As only code that records a crash does.
-  bool is_trivial = false;            // It calls nothing, and touches no global.
+  bool stores_address = false;  // In its frame, as `va_start` does.
+  bool reads_segment = false;   // As only code that records a crash does.
+  bool is_trivial = false;      // It calls nothing, and touches no global.
 
   Helper helper = Helper::none;
   std::vector<isa::x86::Instruction> helper_code = {};  // Of one that makes or ends a frame.

@@ -59,12 +59,13 @@ void Interpreter::call(const Instruction& instruction, Code following) {
   if (instruction.operands[0].kind == Operand::Kind::memory) use(load(instruction.operands[0]));
 
   // What a register points at is a variable, however near the arguments it lies.
-  for_each_register(state_.written != 0 ? state_.prepared & rows_.any_argument : 0, [&](Register it) {
-    const std::int64_t above = std::int64_t{state_[it].number} - state_.top().number;
-    if (state_[it].is_stack() && state_[it].frame == state_.top().frame && above >= 0 &&
-        above < 64 * std::int64_t{word_})
-      state_.written &= ~(UINT64_MAX << above / word_);
-  });
+  for_each_register(
+      state_.written != 0 ? state_.prepared & rows_.any_argument : 0, [&](Register it) {
+        const std::int64_t above = std::int64_t{state_[it].number} - state_.top().number;
+        if (state_[it].is_stack() && state_[it].frame == state_.top().frame && above >= 0 &&
+            above < 64 * std::int64_t{word_})
+          state_.written &= ~(UINT64_MAX << above / word_);
+      });
   Site site = make_site(instruction, callee);
   if (run_helper(instruction, site.callee)) return;
   state_.arrival = State::Arrival::from_known_call;

@@ -112,7 +112,8 @@ void mark_cases(const flow::Code& code, std::span<Pointer> pointers) {
   const unsigned scale_and_no_base = code.word_size() == 8 ? 0xc5 : 0x85;
   for (const flow::Code::Region& region : code.regions()) {
     const std::string_view text = as_text(region.bytes);
-    for (auto at = text.find(opcode); at != std::string_view::npos; at = text.find(opcode, at + 1)) {
+    for (auto at = text.find(opcode); at != std::string_view::npos;
+         at = text.find(opcode, at + 1)) {
       Cursor operand(region.bytes, at + opcode.size());
       if ((operand.u8() & 0xc7U) != scale_and_no_base) continue;
       std::uint64_t place = operand.u32();

@@ -58,9 +58,10 @@ class Propagation {
     if (!is_mixed_) return rows_.usual();
     const Facts& caller = knowledge_.facts[site.caller];
     const Row& microsoft = rows_.named("ms64");
-    const bool is_microsoft =
-        caller.writes_shadow_space || (caller.saved & rows_.disputed()) != 0 ||
-        (caller.used & set_of(Register::rcx, Register::rdi, Register::rsi)) == set_of(Register::rcx);
+    const bool is_microsoft = caller.writes_shadow_space ||
+                              (caller.saved & rows_.disputed()) != 0 ||
+                              (caller.used & set_of(Register::rcx, Register::rdi, Register::rsi)) ==
+                                  set_of(Register::rcx);
     const bool has_shadow_space = site.is_tail ? is_microsoft : site.depth <= -40;
     const RegisterSet given =
         site.prepared & rows_.any_argument & ~(caller.saved & vector_registers);

@@ -255,4 +255,3 @@ std::string listings_page(const flow::Selection& selection, const Complete& comp
 }
 
 }  // namespace cairn::report
-

@@ -104,8 +104,8 @@ using Handle = void*;
   F(isInvalidDeclaration, unsigned(Cursor))                                                       \
   F(Cursor_hasAttrs, unsigned(Cursor))                                                            \
   F(Cursor_getMangling, String(Cursor))                                                           \
-  F(Cursor_getCXXManglings, Strings*(Cursor)) \
-  F(disposeStringSet, void(Strings*)) \
+  F(Cursor_getCXXManglings, Strings*(Cursor))                                                     \
+  F(disposeStringSet, void(Strings*))                                                             \
   F(Cursor_getArgument, Cursor(Cursor, unsigned))                                                 \
   F(Cursor_getOffsetOfField, long long(Cursor))                                                   \
   F(getFieldDeclBitWidth, int(Cursor))                                                            \

@@ -150,7 +150,8 @@ class Hostile : public Conventions {
 TEST_F(Hostile, EndlessChainsAndSharedCodeCostBoundedTime) {
   constexpr int count = 30'000;
   std::string entries;  // Each call enters one long function a little further on.
-  for (int index = 0; index < count; ++index) entries += transfer('\xe8', 5 * count - 4 * index - 4);
+  for (int index = 0; index < count; ++index)
+    entries += transfer('\xe8', 5 * count - 4 * index - 4);
   for (const std::string& code : {
            repeated(transfer('\xe9', 0), count) + transfer('\xe9', -5 * count - 5),
            repeated(transfer('\xe8', 1) + '\xc3', count) + '\xc3',

@@ -1,12 +1,12 @@
 // Builds a library, notes where its functions are, strips it, and asks `cairn conventions`.
 #pragma once
 
+#include <gmock/gmock.h>
+#include <nlohmann/json.hpp>
+
 #include <map>
 #include <sstream>
 #include <string>
-
-#include <gmock/gmock.h>
-#include <nlohmann/json.hpp>
 
 #include "support/workspace.hpp"
 
@@ -31,7 +31,8 @@ class Conventions : public ::testing::Test {
 
   void build(const std::string& command) {
     std::istringstream symbols(folder.output_of(
-        command + " -w -o named.dll && strip named.dll -o bare.dll && llvm-nm -U named.dll"));
+        command +
+        " -w -o named.dll && strip named.dll -o bare.dll && nm --defined-only named.dll"));
     addresses_.clear();
     for (std::string address, kind, name; symbols >> address >> kind >> name;) {
       name.erase(0, name.find_first_not_of("_@"));

@@ -58,7 +58,8 @@ class Disasm : public ::testing::Test {
 };
 
 TEST_F(Disasm, InstructionsAndLinesAreThoseOfBinutils) {
-  for (const char* compiler : {"gcc -O0", "gcc -O2", "gcc -m32 -O0", "clang -O2", "clang -m32 -O1"}) {
+  for (const char* compiler :
+       {"gcc -O0", "gcc -O2", "gcc -m32 -O0", "clang -O2", "clang -m32 -O1"}) {
     SCOPED_TRACE(compiler);
     build(std::string(compiler) + " -gdwarf-4");
     const nlohmann::json listing = json("loop.so total");
@@ -131,9 +132,9 @@ TEST_F(Disasm, AStrippedFileHasTheNotesOfItsConventions) {
 
 TEST_F(Disasm, SourceIsShownAsTextHoweverItWasSaved) {
   folder.write("my file.C", "\xef\xbb\xbfint main() {\r\n\treturn 0; // \x1b[2J caf\xe9\r\n}");
-  EXPECT_THAT(text("'my file.C' 'my file.C:2'"),
-              AllOf(HasSubstr("my file.C:2  return 0; //"), Not(HasSubstr("\x1b")),
-                    Not(HasSubstr("\r"))));
+  EXPECT_THAT(
+      text("'my file.C' 'my file.C:2'"),
+      AllOf(HasSubstr("my file.C:2  return 0; //"), Not(HasSubstr("\x1b")), Not(HasSubstr("\r"))));
 }
 
 TEST_F(Disasm, SaysWhyThereIsNothingToShow) {

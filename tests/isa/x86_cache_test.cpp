@@ -1,9 +1,9 @@
 // The cache of decoded instructions against the decoder itself.
 #include "isa/x86_cache.hpp"
 
-#include <random>
-
 #include <gtest/gtest.h>
+
+#include <random>
 
 namespace cairn::isa::x86 {
 namespace {
@@ -20,7 +20,8 @@ TEST(DecodeCache, AnswersAsTheDecoderDoes) {
   std::mt19937 chance(1);  // NOLINT(cert-msc*)
   std::vector<std::uint8_t> code(150'000);
   for (std::uint8_t& byte : code)
-    byte = chance() % 3 == 0 ? static_cast<std::uint8_t>(chance()) : common[chance() % common.size()];
+    byte =
+        chance() % 3 == 0 ? static_cast<std::uint8_t>(chance()) : common[chance() % common.size()];
   for (const Mode mode : {Mode::bits32, Mode::bits64}) {
     DecodeCache cache(mode);
     for (std::size_t offset = 0; offset < code.size(); ++offset) {
