@@ -63,8 +63,8 @@ endforeach()
 # Loading a shared libstdc++ takes longer than most questions do.
 target_link_options(cairn_command PRIVATE -static-libstdc++ -static-libgcc LINKER:--gc-sections)
 # cmake/Manual.cmake installs these.
-file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/generated)
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/manual)
 foreach(kind man bash zsh fish)
   add_custom_command(TARGET cairn_command POST_BUILD VERBATIM
-    COMMAND cairn_command generate ${kind} > ${PROJECT_BINARY_DIR}/generated/${kind})
+    COMMAND cairn_command generate ${kind} > ${PROJECT_BINARY_DIR}/manual/${kind})
 endforeach()
