@@ -104,6 +104,15 @@ std::string StepTerms::name_at(std::uint64_t address, const trace::Place& place)
          hex_text(address);
 }
 
+bool StepTerms::is_unset(std::uint64_t address, std::uint64_t size) const {
+  using State = trace::Shadow::State;
+  const trace::Shadow& memory = replay_->memory();
+  return size != 0 &&
+         (replay_->heap().is_unset(address, size) ||
+          (replay_->frame_at(address) != nullptr && !memory.has_any(address, size, State::set) &&
+           !memory.has_any(address, size, State::lost)));
+}
+
 std::string StepTerms::source(const Operand& operand) const {
   std::string label(operand.text);
   std::string value;
@@ -116,6 +125,9 @@ std::string StepTerms::source(const Operand& operand) const {
     label = name_at(*address, place);
     const bool is_told_later = place.type == abi::void_type && is_floating(0);
     if (store_ == nullptr && !is_told_later) value = value_at(*address, operand.size, place);
+    if (store_ == nullptr && place.type != abi::void_type && is_unset(*address, operand.size)) {
+      value = "not set yet";
+    }
   }
   return value.empty() || value == "?" || value == "unknown" ? label : label + " (" + value + ')';
 }

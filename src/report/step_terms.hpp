@@ -27,6 +27,7 @@ class StepTerms {
   std::string value_in(const trace::Operand& operand, const trace::RegisterValue& value) const;
   std::string value_at(std::uint64_t address, std::uint64_t size, const trace::Place& place) const;
   trace::Place place_of(std::uint64_t address, std::uint64_t size) const;
+  bool is_unset(std::uint64_t address, std::uint64_t size) const;
   std::string name_at(std::uint64_t address, const trace::Place& place) const;
 
   // "n (5)", "eax (5)", "1": an operand as it was before the step.

@@ -45,6 +45,7 @@ class Heap {
   // The block that a pointer leads into, or `none`. `holder` is where it is stored, or 0.
   BlockId block_for(std::uint64_t holder, std::uint64_t target) const;
 
+  BlockId live_block_at(std::uint64_t address) const;
   const Block& operator[](BlockId id) const { return blocks_[id]; }
 
   // Whether the bytes lie in a block, and still hold the leftovers that it came with.
@@ -61,7 +62,6 @@ class Heap {
     std::uint64_t size = 0;
   };
 
-  BlockId live_block_at(std::uint64_t address) const;
   void add(Block block);
   void release(std::uint64_t address);
 

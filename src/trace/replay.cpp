@@ -293,7 +293,37 @@ void Replay::take(const RegisterChange& change) {
     local.in_register = none;
     effects_.reshaped.push_back(frame.id);
   }
-  if (change.id == catalog_->machine.stack_pointer) follow_stack_pointer();
+  if (change.id == catalog_->machine.stack_pointer) return follow_stack_pointer();
+  note_taken_address(value.words[0]);
+}
+
+void Replay::note_taken_address(std::uint64_t address) {
+  Frame* owner = owner_of(address);
+  if (owner == nullptr) return;
+  bool is_variable = false;
+  for (Local& local : owner->locals) {
+    if (address - local.address >= catalog_->types[local.type].size) continue;
+    is_variable = local.is_address_taken = true;
+  }
+  if (!is_variable) owner->taken_addresses.insert(address);
+}
+
+// A library's write leaves no event when it changes nothing, but it needs the address.
+bool Replay::may_have_been_set(const Extent& extent) const {
+  const auto& [address, bytes] = extent;
+  const Frame* owner = owner_of(address);
+  if (owner == nullptr || !owner->is_stepped || owner->arrival == Arrival::earlier ||
+      address + bytes.size() > owner->base - catalog_->machine.address_size) {
+    return true;
+  }
+  const auto is_out_of_reach = [&](const Local& local) {
+    return local.home == Home::memory && !local.is_address_taken &&
+           fits(extent.address - local.address, extent.bytes.size(),
+                catalog_->types[local.type].size);
+  };
+  return owner->may_be_written_unseen &&
+         (std::ranges::none_of(owner->locals, is_out_of_reach) ||
+          memory_.has_any(address, bytes.size(), Shadow::State::lost));
 }
 
 // A pop is known by the slot that it gives up, as the register may well hold that value already.
@@ -325,14 +355,8 @@ void Replay::take(const MemoryChange& change) {
   });
   effects_.stored_bytes.insert(effects_.stored_bytes.end(), bytes.begin(), bytes.end());
 
-  if (!is_written) {
-    // Looking at a variable does not set it.
-    const Frame* owner = owner_of(address);
-    if (owner != nullptr && owner->is_stepped && !owner->may_be_written_unseen &&
-        address + bytes.size() <= owner->base - catalog_->machine.address_size) {
-      return;
-    }
-  }
+  // Looking at a variable does not set it.
+  if (!is_written && !may_have_been_set(change.extent)) return;
   if (is_own) label_store(innermost(), change.extent);
   if (is_written) {
     check_guards(change.extent);

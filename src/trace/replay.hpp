@@ -11,6 +11,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -61,6 +62,7 @@ struct Local {
   RegisterId in_register = none;
   std::vector<std::uint8_t> contents = {};
   bool has_been_in_scope = false;
+  bool is_address_taken = false;
 };
 
 struct Frame {
@@ -83,6 +85,7 @@ struct Frame {
   std::vector<Local> locals = {};
   std::vector<Guard> guards = {};
   std::map<std::uint64_t, Temporary> temporaries = {};
+  std::set<std::uint64_t> taken_addresses = {};  // Those that are no variable's.
 
   std::bitset<128> changed_registers = {};
   bool may_be_written_unseen = false;
@@ -173,6 +176,7 @@ class Replay {
   const Catalog& catalog() const { return *catalog_; }
   const CallSites& call_sites() const { return call_sites_; }
   Shadow& memory() { return memory_; }
+  const Shadow& memory() const { return memory_; }
   const Heap& heap() const { return heap_; }
   const Thread& thread(std::uint32_t number) const { return threads_[number]; }
 
@@ -225,6 +229,8 @@ class Replay {
   void label_store(Frame& frame, const Extent& extent);
   void check_guards(const Extent& extent);
   void note_pointers(const Extent& extent, bool is_own);
+  void note_taken_address(std::uint64_t address);
+  bool may_have_been_set(const Extent& extent) const;
   void note_restoring(Frame& frame, RegisterId id);
   std::optional<FrameId> grave_at(std::uint64_t address) const;
   Frame* owner_of(std::uint64_t address) const;

@@ -51,7 +51,7 @@ SlotKind kind_of(Guarded guarded) {
 class Layout {
  public:
   Layout(const Replay& replay, const Frame& frame, std::vector<Slot>& slots)
-      : catalog_(&replay.catalog()), frame_(&frame), slots_(&slots) {
+      : catalog_(&replay.catalog()), memory_(&replay.memory()), frame_(&frame), slots_(&slots) {
     if (frame.id == global_frame) return;
     bottom_ = replay.bottom_of(frame);
     owns_registers_ = replay.thread(frame.thread).frames.back() == &frame;
@@ -123,6 +123,13 @@ class Layout {
     return found != frame_->temporaries.end() && found->first - address < size;
   }
 
+  // As when a constructor builds an object that has no name.
+  bool is_lent(std::uint64_t address, std::uint64_t size) const {
+    const auto found = frame_->taken_addresses.lower_bound(address);
+    return found != frame_->taken_addresses.end() && *found - address < size &&
+           memory_->has_any(address, size, Shadow::State::set);
+  }
+
   bool claim(const Slot& slot) {
     if (slot.size == 0 || slot.address < bottom_ || !fits(slot.address, slot.size, frame_->top)) {
       return false;
@@ -149,7 +156,7 @@ class Layout {
     for (const std::uint64_t edge : {frame_->base, frame_->stack_pointer, start}) {
       if (edge < start || edge >= end) continue;
       SlotKind kind = SlotKind::padding;
-      if (has_temporary(edge, end - edge)) kind = SlotKind::temporary;
+      if (has_temporary(edge, end - edge) || is_lent(edge, end - edge)) kind = SlotKind::temporary;
       if (!frame_->is_stepped) kind = SlotKind::library;
       if (edge >= frame_->base) kind = SlotKind::stack_argument;
       slots_->push_back({.kind = kind, .address = edge, .size = end - edge});
@@ -164,6 +171,7 @@ class Layout {
   }
 
   const Catalog* catalog_;
+  const Shadow* memory_;
   const Frame* frame_;
   std::vector<Slot>* slots_;
   std::uint64_t bottom_ = 0;
@@ -267,6 +275,10 @@ class SlotReader {
     const std::uint64_t stride = types[slot_->type].size;
     if (slot_->block != none && slot_->size > stride) value.count = slot_->size / stride;
     append_value(reading_.value, types, value, *memory_);
+    if (!value.is_in_memory && reading_.value == "?") {
+      reading_ = {.condition = Condition::unset, .value = "optimised out"};
+      return;
+    }
     for (const Pointer& pointer : pointers_in(types, value, *memory_)) {
       // A string or vector is shown as its contents, so its own pointer would only puzzle.
       const bool is_shown = pointer.is_to_contents;
@@ -495,6 +507,8 @@ Place place_behind(Replay& replay, std::uint64_t address, std::uint64_t size, co
         offset / target.size >= (is_record ? 1 : most_elements)) {
       continue;
     }
+    const BlockId block = replay.heap().live_block_at(address);
+    if (block != none && block != replay.heap().live_block_at(start)) continue;
     nearest = offset;
     place = {.type = type.element};
     narrow(catalog.types, place, offset % target.size, size);

@@ -122,13 +122,19 @@ export class Player {
     this.#linkTimer = setTimeout(() => history.replaceState(null, "", `#step=${step}`), 80);
   }
 
+  #firstHint() {
+    const { notes, endedWell } = this.#recording;
+    const keys = " Press → to run one instruction, or ↓ to run one line.";
+    if (notes.some((note) => note.isFinding)) return `${keys} Something goes wrong: W goes there.`;
+    return endedWell ? keys : `${keys} This run does not end normally: End shows how.`;
+  }
+
   /** @param {number} step */
   #tell(step) {
     const recording = this.#recording;
     const sentence = recording.textAt(recording.steps.sentence[step]);
     const [, mnemonic, rest] = /^`([^`]*)`(.*)$/s.exec(sentence) ?? ["", "", sentence];
-    const hint =
-      step === this.#start ? " Press → to run one instruction, or ↓ to run one line." : "";
+    const hint = step === this.#start ? this.#firstHint() : "";
     render(find("sentence", HTMLElement), make("code", "", mnemonic), rest, hint);
 
     const notes = recording.notes

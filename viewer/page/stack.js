@@ -16,6 +16,7 @@ const mostObjects = 24;
 const mostGlobals = 64;
 const bytesPerLine = 8;
 const linesPerClick = 16;
+const machineLabels = ["saved register", "canary", "temporary", "padding", "reserved"];
 
 /** @param {Int16Array} bytes */
 function dump(bytes) {
@@ -31,6 +32,7 @@ function dump(bytes) {
 export class StackPanel {
   #element = find("stack", HTMLElement);
   #showsBytes = find("bytes", HTMLInputElement);
+  #isSimple = find("simple", HTMLInputElement);
   #extraFrames = 0;
   /** @type {Map<number, number>} */ #extraLines = new Map();
   #step = 0;
@@ -49,7 +51,7 @@ export class StackPanel {
   constructor(recording, go) {
     this.#recording = recording;
     this.#go = go;
-    this.#showsBytes.onchange = () => this.show(this.#step);
+    this.#showsBytes.onchange = this.#isSimple.onchange = () => this.show(this.#step);
     new ResizeObserver(() => this.show(this.#step)).observe(this.#element, { box: "border-box" });
   }
 
@@ -153,8 +155,15 @@ export class StackPanel {
   #frame(frame, isActive) {
     const recording = this.#recording;
     const { begin, isStepped, depth } = recording.frames;
-    const slots = recording.slotsOf(frame, this.#step).map((id) => recording.slot(id, this.#step));
-    slots.sort((a, b) => b.address - a.address);
+    const isWanted = (/** @type {Slot} */ { label, condition }) =>
+      !this.#isSimple.checked ||
+      !machineLabels.includes(label) ||
+      condition === Condition.overwritten;
+    const slots = recording
+      .slotsOf(frame, this.#step)
+      .map((id) => recording.slot(id, this.#step))
+      .filter(isWanted)
+      .sort((a, b) => b.address - a.address);
     const call = valueButton(
       recording.callText(frame),
       () => this.#go(begin[frame]),
@@ -247,7 +256,8 @@ export class StackPanel {
   #section(title, slots) {
     if (slots.length === 0) return [];
     const rows = slots.map((slot) => this.#slot(slot, make("span", "")));
-    return [make("h3", "", title), make("div", "frame", ...rows)];
+    const boxes = slots[0].label === "heap" ? rows.map((row) => [row]) : [rows];
+    return [make("h3", "", title), ...boxes.map((box) => make("div", "frame", ...box))];
   }
 
   /** Frames that have ended, and that something still points into. */

@@ -185,6 +185,7 @@ pageTest("slots are labelled, and a dangling pointer looks wrong", pointers, asy
 });
 
 pageTest("an overrun names its call, and shows the bytes", pointers, async (page) => {
+  assert.match(await textOf(page, "#sentence"), /Something goes wrong: W goes there/);
   await runToLine(page, 15);
   assert.match(await textOf(page, ".active"), /buffer local not set yet/);
   await press(page, "w", "b");
@@ -257,6 +258,37 @@ int main() {
     );
     assert.ok(heap.left > stack.right && !(await page.isVisible("#assembly")));
     assert.equal(await page.locator("#arrows .dangling").count(), 2);
+    assert.doesNotMatch(await textOf(page, "#stack"), /padding|temporary|saved register/);
+  },
+);
+
+pageTest(
+  "reading a variable does not set it, though a library that has its address may",
+  pageFor(
+    "unset.cpp",
+    `#include <cstdio>
+#include <string>
+int main() {
+  int never, scanned;
+  sscanf("0", "%d", &scanned);
+  size_t size = std::string("nameless").size();
+  int copy = never + scanned;
+  return 0;
+}`,
+  ),
+  async (page) => {
+    await runToLine(page, 7);
+    await press(page, "ArrowRight", "ArrowRight", "ArrowDown");
+    const stack = await textOf(page, ".slot");
+    assert.match(stack, /never local not set yet/);
+    assert.match(stack, /scanned local 0/);
+    assert.doesNotMatch(stack, /written from outside/);
+    const sentences = [];
+    for (let back = 0; back < 4; back++) {
+      sentences.push(await textOf(page, "#sentence"));
+      await press(page, "ArrowLeft");
+    }
+    assert.match(sentences.join(), /loaded never \(not set yet\) into/);
   },
 );
 
