@@ -164,7 +164,8 @@ void SlotHistory::reshape(const Frame& frame) {
 
 SlotHistory::SlotId SlotHistory::begin_slot(trace::FrameId frame, const trace::Slot& slot) {
   const trace::Catalog& catalog = replay_->catalog();
-  std::string type = slot.type != abi::void_type ? catalog.types[slot.type].name : "";
+  std::string type =
+      slot.type != abi::void_type ? trace::abridged(catalog.types[slot.type].name) : "";
   if (const std::uint64_t stride = catalog.types[slot.type].size;
       slot.block != trace::none && slot.size > stride) {
     type += '[' + std::to_string(slot.size / stride) + ']';

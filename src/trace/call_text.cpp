@@ -86,8 +86,13 @@ std::string name_of_function(const Catalog& catalog, FunctionId function) {
 }
 
 std::string brief_name_of(const Catalog& catalog, FunctionId function) {
+  return abridged(name_of_function(catalog, function));
+}
+
+std::string abridged(std::string name) {
   constexpr std::size_t longest_kept = 18;
-  const std::string name = without_defaults(name_of_function(catalog, function));
+  if (name.find('<') == std::string::npos) return name;
+  name = without_defaults(std::move(name));
   std::string brief;
   std::size_t depth = 0;
   std::size_t opening = 0;

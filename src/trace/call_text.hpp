@@ -31,6 +31,9 @@ std::string name_of_function(const Catalog& catalog, FunctionId function);
 // The same, without default or long template arguments: "std::vector<int>::size".
 std::string brief_name_of(const Catalog& catalog, FunctionId function);
 
+// The same, for any name of a function or a type.
+std::string abridged(std::string name);
+
 // The source lines of the calls that return addresses follow.
 class CallSites {
  public:

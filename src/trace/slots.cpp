@@ -282,16 +282,35 @@ class SlotReader {
     for (const Pointer& pointer : pointers_in(types, value, *memory_)) {
       // A string or vector is shown as its contents, so its own pointer would only puzzle.
       const bool is_shown = pointer.is_to_contents;
-      if (is_shown && replay_->frame_at(pointer.target) == frame_) continue;
+      const bool is_inside = pointer.target - slot_->address < slot_->size;
+      if (is_shown && (is_inside || replay_->frame_at(pointer.target) == frame_)) continue;
       link(value.is_in_memory ? value.address + pointer.offset : 0, pointer.target,
            is_shown ? abi::void_type : pointer.target_type, pointer.path);
     }
+
+    name_function(value);
 
     // A string that is gone has no text.
     if (reading_.condition == Condition::dangling &&
         types[slot_->type].kind == abi::Kind::pointer && value.count == 0) {
       reading_.value = hex_text(reading_.links.front().target);
     }
+  }
+
+  void name_function(const Value& value) {
+    const Catalog& catalog = replay_->catalog();
+    const abi::Type& type = catalog.types[value.type];
+    if (type.kind != abi::Kind::pointer || value.count != 0 ||
+        catalog.types[type.element].kind != abi::Kind::function) {
+      return;
+    }
+    const std::uint64_t target = value.is_in_memory
+                                     ? memory_->read_integer(value.address, type.size).value_or(0)
+                                     : first_word(value.contents);
+    const auto found = std::ranges::find(catalog.functions, target, &Function::address);
+    if (target == 0 || found == catalog.functions.end()) return;
+    reading_.remark =
+        "points to " + replay_->name_of(static_cast<FunctionId>(found - catalog.functions.begin()));
   }
 
   void read_guard(const Guard& guard) {

@@ -29,6 +29,14 @@ function dump(bytes) {
   return `${digits.join(" ").padEnd(3 * bytesPerLine)} ${characters.join("")}`;
 }
 
+/**
+ * Lines then break between a struct's members, and not inside one.
+ * @param {string} value
+ */
+function withMembersWhole(value) {
+  return value.startsWith("{") ? value.replaceAll(" = ", "\u00a0=\u00a0") : value;
+}
+
 export class StackPanel {
   #element = find("stack", HTMLElement);
   #showsBytes = find("bytes", HTMLInputElement);
@@ -295,15 +303,17 @@ export class StackPanel {
       : slot.since === step;
     const value = unset
       ? make("span", "value", slot.value)
-      : valueButton(slot.value, () =>
+      : valueButton(withMembersWhole(slot.value), () =>
           this.#goToWrite(slot, slot.since, slot.links.length > 0 && !slot.value.startsWith("0x")),
         );
     const isObject = slot.label === "heap" || slot.label === "pointed to";
     const isBare = !slot.name && !slot.value && !isObject;
+    const label =
+      (this.#isSimple.checked && slot.name && slot.type.replaceAll("std::", "")) || slot.label;
     const title = [
       make("span", "name", isObject ? slot.type : slot.name),
       " ",
-      make("span", "label", isBare ? `${slot.label}, ${counted(slot.size, "byte")}` : slot.label),
+      make("span", "label", isBare ? `${slot.label}, ${counted(slot.size, "byte")}` : label),
     ];
     const kind = slot.label.replace(/\W+/g, "-");
     const wrong = slot.condition >= Condition.overwritten;

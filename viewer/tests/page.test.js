@@ -225,11 +225,12 @@ int main() {
   std::vector<int> reuser{9};
   int* fine = reuser.data();
   std::set<int> pair{1, 2};
+  int (*start)() = main;
   return 0;
 }`,
   ),
   async (page) => {
-    await runToLine(page, 23);
+    await runToLine(page, 24);
     const slots = (await texts(page, ".slot")).map((text) => text.replace(/^\S+ | rbp-\S+$/g, ""));
     for (const expected of [
       "int[8] heap {0, 5, ?, 300, ?, ?, ?, ?}",
@@ -242,6 +243,7 @@ int main() {
     ]) {
       assert.ok(slots.includes(expected), `${expected} is not among\n${slots.join("\n")}`);
     }
+    assert.match(slots.join("\n"), /^start local \w+ points to main$/m);
     const [, address] = /^gone local (\w+)/m.exec(slots.join("\n"));
     assert.deepEqual(
       slots.filter((text) => text.includes(address)),
@@ -259,6 +261,7 @@ int main() {
     assert.ok(heap.left > stack.right && !(await page.isVisible("#assembly")));
     assert.equal(await page.locator("#arrows .dangling").count(), 2);
     assert.doesNotMatch(await textOf(page, "#stack"), /padding|temporary|saved register/);
+    assert.match(await textOf(page, "#stack"), /reuser vector<int> \{9\}/);
   },
 );
 
@@ -309,7 +312,10 @@ int main(void) {
   ),
   async (page) => {
     await runToLine(page, 3);
-    assert.match(await textOf(page, "#stack"), /points to main's mine .*In thread 1 .* mine local 7/);
+    assert.match(
+      await textOf(page, "#stack"),
+      /points to main's mine .*In thread 1 .* mine local 7/,
+    );
     assert.equal(await page.locator("#arrows .pointer").count(), 1);
   },
 );
@@ -340,6 +346,17 @@ int main(int count, char **words) { return show(count + 64) + count; }`,
     });
     assert.ok(claims.length > 5);
     for (const [value, register] of claims) assert.equal(register.split(/\s+/)[1], value);
+  },
+);
+
+pageTest(
+  "a checker's finding is shown at its step",
+  pageFor("lost.s", "main: li s0, 7\n jal f\n li a7, 10\n ecall\nf: li s0, 3\n ret\n", "--check"),
+  async (page) => {
+    assert.equal(await textOf(page, "#notes"), "");
+    await press(page, "w");
+    assert.match(await textOf(page, "#notes .finding"), /s0 changed from 7 to 3/);
+    assert.match(await textOf(page, "#source .ran"), /6 ret$/);
   },
 );
 
