@@ -41,7 +41,7 @@ void SectionData::open(const Section* section, std::string_view path, Arena& are
   } else if (!Inflater::can_read(section->compression)) {
     problem_ = "has a compressed section, and Cairn was built without ISA-L or libzstd";
   } else if (section->size / largest_expansion > section->stored.size()) {
-    problem_ = damaged;
+    problem_ = "has a compressed section that claims more bytes than it could hold";
   } else if (section->size > largest_size) {
     problem_ = "has a compressed section of more than 16 GB";
   } else {

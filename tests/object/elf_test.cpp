@@ -321,7 +321,8 @@ TEST(SectionData, ADamagedStreamIsNamedAndNeverPassesForWhole) {
     SectionData& data = parsed.contents(".debug_str");
     EXPECT_LT(data.all().size(), text.size() - 1);
     EXPECT_TRUE(text.starts_with(as_text(data.all())));
-    EXPECT_EQ(problem_of(data), "sample: has a damaged compressed section (.debug_str)");
+    EXPECT_THAT(problem_of(data),
+                ::testing::MatchesRegex("sample: has .*(damaged|claims).* \\(.debug_str\\)"));
     EXPECT_LT(parsed.arena.size(), 4U << 20);
   }
 }

@@ -124,7 +124,7 @@ TEST(Trace, IsTakenFromASuspendedFiber) {
 }
 
 TEST(Trace, ResolvesAlikeOnceItsCacheIsFull) {
-  const auto start = static_cast<char*>(reinterpret_cast<void*>(&geometry::Circle::area));
+  const auto start = reinterpret_cast<char*>(&geometry::Circle::area);
   std::vector<void*> addresses(100'000);
   for (std::size_t index = 0; index < addresses.size(); ++index)
     addresses[index] = start + index - 50'000;
