@@ -133,7 +133,7 @@ class DwarfTypes::Reader {
   explicit Reader(Types& all) : types(all) {}
 
   TypeId type_of(const Entry& owner) {
-    const TypeId id = whole_target(owner);
+    const TypeId id = held_by(owner);
     while (!waiting_.empty()) {
       const Entry next = waiting_.back();
       waiting_.pop_back();
@@ -149,6 +149,7 @@ class DwarfTypes::Reader {
   }
 
   Types& types;
+  bool stops_at_pointers = false;
 
  private:
   enum class Progress : std::uint8_t { waiting, reading, whole };
@@ -194,6 +195,21 @@ class DwarfTypes::Reader {
   TypeId whole_target(const Entry& owner) {
     if (const Entry target = target_of(owner)) return whole(target);
     return find_inherited(owner, Attribute::type).value ? unknown() : void_type;
+  }
+
+  TypeId held_by(const Entry& owner) {
+    const Entry type = stops_at_pointers ? target_of(owner) : Entry();
+    if (!type) return whole_target(owner);
+    TypeId& id = held_[type.key()];
+    if (id != void_type) return id;
+    const Entry pointer = without_aliases(type);
+    const bool is_cut = pointer.tag() == Tag::pointer_type &&
+                        without_aliases(target_of(pointer)).tag() != Tag::base_type;
+    if (!is_cut) return id = whole(type);
+    Type address = scalar(Kind::pointer, type.unit().encoding.address_size);
+    address.name = names_.spell(type);
+    address.element = unknown();
+    return id = add(std::move(address));
   }
 
   Type read(const Entry& type) {
@@ -338,7 +354,8 @@ class DwarfTypes::Reader {
 
   void read_member(const Entry& entry, Type& record) {
     if (entry.find(Attribute::declaration)) return;  // It is static.
-    const TypeId id = whole_target(entry);
+    const bool is_standard = record.canonical_name.starts_with("std::");
+    const TypeId id = is_standard ? whole_target(entry) : held_by(entry);
     const Type& type = types[id];
     const std::optional<std::uint64_t> bit_offset = bit_offset_of(entry, type.size);
     record.is_non_trivial = record.is_non_trivial || type.is_non_trivial || !bit_offset;
@@ -379,7 +396,8 @@ class DwarfTypes::Reader {
   }
 
   DwarfNames names_;
-  std::unordered_map<std::uint64_t, Slot> slots_;  // By the key of the entry.
+  std::unordered_map<std::uint64_t, Slot> slots_;   // By the key of the entry.
+  std::unordered_map<std::uint64_t, TypeId> held_;  // The same.
   std::map<std::pair<TypeId, std::uint64_t>, TypeId> arrays_;
   std::vector<Entry> waiting_;
   TypeId unknown_ = void_type;
@@ -390,6 +408,7 @@ DwarfTypes::DwarfTypes(Types& types) : reader_(std::make_unique<Reader>(types)) 
 DwarfTypes::~DwarfTypes() = default;
 
 const Types& DwarfTypes::types() const { return reader_->types; }
+void DwarfTypes::stop_at_pointers() { reader_->stops_at_pointers = true; }
 TypeId DwarfTypes::type_of(const Entry& owner) { return reader_->type_of(owner); }
 
 TypeId DwarfTypes::array_of(TypeId element, std::uint64_t count) {

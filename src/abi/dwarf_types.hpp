@@ -21,6 +21,10 @@ class DwarfTypes {
 
   const Types& types() const;
 
+  // From now on a pointer leads to an opaque type, unless it is to a scalar or in a standard
+  // container. Otherwise nearly any signature reaches most of its unit's types.
+  void stop_at_pointers();
+
   // The type of a variable, parameter or member, or the result of a function.
   TypeId type_of(const dwarf::Entry& owner);
 

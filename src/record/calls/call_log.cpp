@@ -69,6 +69,8 @@ const std::uint8_t* CallLog::take(ThreadLog& thread, const std::uint8_t* first,
 }
 
 inline void CallLog::take(const Site& site, const Record& record) {
+  if (site.kind == Kind::exit) return exit(site, record);  // Sooner resolved than the switch.
+  if (site.kind == Kind::enter) return enter(*site.routine, record, false);
   switch (site.kind) {
     case Kind::enter:
     case Kind::library_call: return enter(*site.routine, record, false);
@@ -125,17 +127,13 @@ inline bool CallLog::push(Routine& routine, const Record& record, Arrival arriva
   std::uint32_t tail_calls = 0;
   if (arrival == Arrival::tail_call) {
     tail_calls = std::min(thread.frames.back().tail_calls + 1, most_tail_calls);
-    if (thread.frames.back().tail_calls == most_tail_calls && pop().is_shown) {
+    if (thread.frames.back().tail_calls == most_tail_calls && pop()) {
       writer_.write(thread.number, trace::Return{thread.time});
     }
   }
   const bool is_shown = routine.is_wanted && thread.shown_depth < most_depth_;
-  thread.frames.push_back({.routine = &routine,
-                           .slot = record.slot,
-                           .return_address = record.words()[0],
-                           .tail_calls = tail_calls,
-                           .is_shown = is_shown,
-                           .has_switched = routine.switches_stacks});
+  // Copying a frame that has just been filled would stall the processor.
+  thread.frames.emplace_back(&routine, record.slot, record.words()[0], tail_calls, is_shown);
   if (!is_shown) return false;
   ++thread.shown_depth;
   if (routine.callee == nullptr) [[unlikely]] {
@@ -144,11 +142,12 @@ inline bool CallLog::push(Routine& routine, const Record& record, Arrival arriva
   return true;
 }
 
-inline OpenFrame CallLog::pop() {
-  const OpenFrame frame = thread_->frames.back();
+// True when the call was shown.
+inline bool CallLog::pop() {
+  const bool is_shown = thread_->frames.back().is_shown;
   thread_->frames.pop_back();
-  if (frame.is_shown) --thread_->shown_depth;
-  return frame;
+  if (is_shown) --thread_->shown_depth;
+  return is_shown;
 }
 
 void CallLog::enter_formatted(Routine& routine, const Record& record, Arrival arrival) {
@@ -192,7 +191,7 @@ void CallLog::leave(std::uint64_t slot) {
     return;
   }
   while (!frames.empty() && frames.back().slot == slot) {
-    if (pop().is_shown) writer_.write(thread_->number, trace::Return{thread_->time});
+    if (pop()) writer_.write(thread_->number, trace::Return{thread_->time});
   }
 }
 
@@ -201,16 +200,16 @@ inline void CallLog::exit(const Site& site, const Record& record) {
   if (frames.empty() || !is_ended_by(frames.back(), site, record.slot)) [[unlikely]] {
     if (!surface(site, record.slot)) return;
   }
-  OpenFrame frame;
-  do {
-    frame = pop();
-    if (!frame.is_shown) continue;
-    if (frame.routine == site.routine) [[likely]] {
-      write(*frame.routine->returns, frame.routine->result, record);
+  for (bool goes_on = true; goes_on;) {
+    Routine& routine = *frames.back().routine;
+    goes_on = frames.back().tail_calls > 0;
+    if (!pop()) continue;
+    if (&routine == site.routine) [[likely]] {
+      write(*routine.returns, routine.result, record);
     } else {
-      write_result(frame, site, record);
+      write_result(routine, site, record);
     }
-  } while (frame.tail_calls > 0);
+  }
 }
 
 // Makes the call that `site` ends the innermost. False when there is none.
@@ -277,7 +276,7 @@ void CallLog::unwind_to(std::size_t depth, bool may_resume) {
     }
   }
   while (frames.size() > depth) {
-    if (pop().is_shown) writer_.write(thread_->number, trace::Unwind{thread_->time});
+    if (pop()) writer_.write(thread_->number, trace::Unwind{thread_->time});
   }
 }
 
@@ -295,8 +294,7 @@ void CallLog::restate(const ThreadLog& thread) {
 }
 
 // For a call that ends in another function than its own, after a tail call.
-void CallLog::write_result(const OpenFrame& frame, const Site& site, const Record& record) {
-  Routine& routine = *frame.routine;
+void CallLog::write_result(Routine& routine, const Site& site, const Record& record) {
   trace::Return event{thread_->time};
   if (routine.has_result() && site.kind == Kind::returned) {
     CapturedRegisters registers(result_registers, record.words());

@@ -18,12 +18,21 @@
 namespace cairn::record::calls {
 
 struct OpenFrame {
-  Routine* routine = nullptr;
-  std::uint64_t slot = 0;
-  std::uint64_t return_address = 0;
-  std::uint32_t tail_calls = 0;  // How many calls before it share its slot.
-  bool is_shown = true;
-  bool has_switched = false;  // What it calls may be on another stack.
+  OpenFrame(Routine* of, std::uint64_t at, std::uint64_t returns_to, std::uint32_t earlier,
+            bool shown)
+      : routine(of),
+        slot(at),
+        return_address(returns_to),
+        tail_calls(earlier),
+        is_shown(shown),
+        has_switched(of->switches_stacks) {}
+
+  Routine* routine;
+  std::uint64_t slot;
+  std::uint64_t return_address;
+  std::uint32_t tail_calls;  // How many calls before it share its slot.
+  bool is_shown;
+  bool has_switched;  // What it calls may be on another stack.
 };
 
 struct ThreadLog {
@@ -69,12 +78,12 @@ class CallLog {
   void exit(const Site& site, const Record& record);
   bool surface(const Site& site, std::uint64_t slot);
   void resume_in(const Site& site, std::uint64_t slot);
-  void write_result(const OpenFrame& frame, const Site& site, const Record& record);
+  void write_result(Routine& routine, const Site& site, const Record& record);
   void write(trace::Series& series, const Capture& capture, const Record& record);
   const std::uint64_t* complete(const Capture& capture, const Record& record);
   trace::Values values_of(const Capture& capture, const Record& record, std::size_t first_word);
   void unwind_to(std::size_t depth, bool may_resume);
-  OpenFrame pop();
+  bool pop();
 
   trace::Writer& writer_;
   Routines& routines_;

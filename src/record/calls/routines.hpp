@@ -65,7 +65,9 @@ class Routines {
  public:
   // The arguments must outlive it.
   Routines(trace::Catalog& of_trace, process::Modules& modules, Selection& selection)
-      : catalog(of_trace, modules), modules_(modules), selection_(selection) {}
+      : catalog(of_trace, modules), modules_(modules), selection_(selection) {
+    catalog.types().stop_at_pointers();
+  }
 
   using Descriptions = std::unordered_map<std::uint64_t, dwarf::Entry>;  // By file address.
   static Descriptions describe(const process::LoadedModule& module);
