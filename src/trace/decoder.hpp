@@ -46,11 +46,14 @@ class Decoder {
     }
   }
 
+  // The reverse of Encoder::step_to.
+  static std::uint64_t step_from(std::uint64_t& last, std::uint64_t folded) {
+    return last += (folded >> 1) ^ (0 - (folded & 1));
+  }
+
   template <typename T>
   void difference(T& value, std::uint64_t& last) {
-    const std::uint64_t folded = cursor.uleb();
-    last += (folded >> 1) ^ (0 - (folded & 1));
-    value = static_cast<T>(last);
+    value = static_cast<T>(step_from(last, cursor.uleb()));
   }
 
   void text(Bytes& bytes) { bytes = cursor.bytes(cursor.uleb()); }

@@ -1,7 +1,9 @@
 // The writing half of the operations that format.hpp lists a record's fields with.
 #pragma once
 
+#include <bit>
 #include <cstdint>
+#include <cstring>
 #include <span>
 #include <vector>
 
@@ -28,10 +30,7 @@ class Encoder {
   void several(std::size_t count, Fill fill) {
     constexpr std::size_t longest = 10;
     std::uint8_t* next = room_for(longest * count);
-    fill([&next](std::uint64_t value) {
-      for (; value >= 0x80; value >>= 7) *next++ = static_cast<std::uint8_t>(value | 0x80);
-      *next++ = static_cast<std::uint8_t>(value);
-    });
+    fill([&next](std::uint64_t value) { next = put_number(next, value); });
     size_ = next - buffer_.data();
   }
 
@@ -55,6 +54,10 @@ class Encoder {
   void text(std::string_view text) { this->text(as_bytes(text)); }
   void text(Bytes bytes) {
     number(bytes.size());
+    append(bytes);
+  }
+
+  void append(Bytes bytes) {
     std::copy(bytes.begin(), bytes.end(), room_for(bytes.size()));
     size_ += bytes.size();
   }
@@ -82,6 +85,22 @@ class Encoder {
   Previous previous;
 
  private:
+  // The lengths of addresses cannot be predicted, so up to 56 bits are spread out with no loop.
+  static std::uint8_t* put_number(std::uint8_t* next, std::uint64_t value) {
+    if (value < 0x80) {
+      *next = static_cast<std::uint8_t>(value);
+      return next + 1;
+    }
+    for (; value >> 56 != 0; value >>= 7) *next++ = static_cast<std::uint8_t>(value | 0x80);
+    const auto size = static_cast<unsigned>(std::bit_width(value) + 6) / 7;
+    value = (value & 0x0000'0000'0fff'ffff) | (value & 0x00ff'ffff'f000'0000) << 4;
+    value = (value & 0x0000'3fff'0000'3fff) | (value & 0x0fff'c000'0fff'c000) << 2;
+    value = (value & 0x007f'007f'007f'007f) | (value & 0x3f80'3f80'3f80'3f80) << 1;
+    value |= 0x0080'8080'8080'8080 >> (64 - 8 * size);
+    std::memcpy(next, &value, sizeof value);
+    return next + size;
+  }
+
   std::uint8_t* room_for(std::size_t size) {
     if (buffer_.size() - size_ < size) [[unlikely]] {
       buffer_.resize(2 * (size_ + size));

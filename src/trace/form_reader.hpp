@@ -11,7 +11,12 @@ namespace cairn::trace::format {
 
 class FormReader {
  public:
-  void start_chunk() { count_ = word_count_ = 0; }
+  void start_chunk() {
+    count_ = word_count_ = 0;
+    times_ = {};
+  }
+
+  void read_times(Decoder& decoder) { times_ = decoder.cursor.split(decoder.cursor.uleb()); }
 
   void define(Decoder& decoder) {
     if (count_ == known_.size()) known_.emplace_back();
@@ -34,8 +39,8 @@ class FormReader {
   void read(Decoder& decoder, std::uint64_t tag, Event& event) {
     if (tag - first_form_tag >= count_) return decoder.require(false);
     auto& [form, words, contents] = known_[tag - first_form_tag];
-    std::uint64_t time = 0;
-    code_time(decoder, time);
+    const std::uint64_t time = Decoder::step_from(decoder.previous.time, times_.uleb());
+    decoder.require(!times_.failed());
     for (std::uint64_t& word : words) decoder.difference(word, word);
     Values values{.contents = contents};
     if (form.has_reached) code_list(decoder, values.reached);
@@ -58,6 +63,7 @@ class FormReader {
   std::vector<Known> known_;  // Those from `count_` on are kept only for their memory.
   std::size_t count_ = 0;
   std::size_t word_count_ = 0;
+  Cursor times_;
 };
 
 }  // namespace cairn::trace::format

@@ -45,6 +45,7 @@ struct ChunkHeader {
 };
 
 // An event starts with a number: the index of its alternative, or one of these.
+inline constexpr std::uint8_t times_tag = 13;   // The times of the chunk's events that have forms.
 inline constexpr std::uint8_t form_tag = 14;    // Defines the chunk's next form (forms.hpp).
 inline constexpr std::uint8_t thread_tag = 15;  // Starts a run of one thread's events.
 inline constexpr std::uint8_t first_form_tag =

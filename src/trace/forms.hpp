@@ -2,8 +2,11 @@
 //
 // A function's calls differ only in their time, return address and values, and those differ little
 // from one call to the next. So a chunk states the rest once, as a form. Each event of that form is
-// then its tag, its time, and for each of its 8-byte words the difference from the form's previous
-// event in the chunk. A call's first word is its return address; each value starts a new word.
+// then its tag, and for each of its 8-byte words the difference from the form's previous event in
+// the chunk. A call's first word is its return address; each value starts a new word.
+//
+// The times are noise that would hide a loop's repeats from the compressor, so they stand apart, at
+// the chunk's start.
 #pragma once
 
 #include <cstdint>

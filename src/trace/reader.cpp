@@ -203,14 +203,17 @@ const Event* Reader::next() {
       state.forms.read(decoder, tag, state.event);
     } else if (tag == format::form_tag) {
       state.forms.define(decoder);
+    } else if (tag == format::times_tag) {
+      state.forms.read_times(decoder);
     } else if (tag == format::thread_tag) {
       decoder.at_most(state.thread, state.thread_count);
     } else {
       state.decode(tag, std::make_index_sequence<std::variant_size_v<Event>>());
     }
-    decoder.require(state.thread != 0);
+    const bool is_event = tag < format::times_tag || tag >= format::first_form_tag;
+    decoder.require(state.thread != 0 || !is_event);
     state.check();
-    if (tag == format::thread_tag || tag == format::form_tag) continue;
+    if (!is_event) continue;
     if (state.only_thread != 0 && state.thread != state.only_thread) continue;
     if (state.follow_calls()) return &state.event;
   }

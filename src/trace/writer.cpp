@@ -24,7 +24,11 @@ struct Writer::State {
   };
 
   State(int file, std::string file_name, const Catalog& catalog)
-      : descriptor(file), name(std::move(file_name)), events(catalog), others(catalog) {
+      : descriptor(file),
+        name(std::move(file_name)),
+        events(catalog),
+        times(catalog),
+        others(catalog) {
     if (!compressor) throw std::bad_alloc();
     ZSTD_CCtx_setParameter(compressor.get(), ZSTD_c_compressionLevel, 1);
     ZSTD_CCtx_setParameter(compressor.get(), ZSTD_c_checksumFlag, 1);
@@ -71,6 +75,17 @@ struct Writer::State {
     return {buffer.data(), sizeof header + size};
   }
 
+  void put_events() {
+    const ChunkHeader header = std::exchange(pending, {.kind = ChunkKind::events});
+    if (times.bytes().empty()) return put_chunk(header, events);
+    others.number(format::times_tag);
+    others.text(times.bytes());
+    others.append(events.bytes());
+    times.start_chunk();
+    events.start_chunk();
+    put_chunk(header, others);
+  }
+
   void turn_to(std::uint32_t next) {
     pending.lowest_thread = thread == 0 ? next : std::min(pending.lowest_thread, next);
     pending.highest_thread = std::max(pending.highest_thread, next);
@@ -104,6 +119,7 @@ struct Writer::State {
   std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> compressor{ZSTD_createCCtx(), ZSTD_freeCCtx};
   std::string buffer;
   format::Encoder events;
+  format::Encoder times;  // Of those events that have forms.
   format::Encoder others;
   ChunkHeader pending{.kind = ChunkKind::events};
   std::uint32_t thread = 0;  // Of the latest event in the pending chunk.
@@ -151,9 +167,9 @@ void Writer::write(std::uint32_t thread, Series& series, std::uint64_t time,
     events.number(format::form_tag);
     format::code(events, series.form_);
   }
-  events.several(2 + series.words_.size(), [&](const auto& put) {
+  state.times.difference(time, events.previous.time);
+  events.several(1 + series.words_.size(), [&](const auto& put) {
     put(series.tag_);
-    put(format::Encoder::step_to(time, events.previous.time));
     for (Series::Word& word : series.words_) {
       put(format::Encoder::step_to(*words++ & word.mask, word.last));
     }
@@ -191,7 +207,7 @@ void Writer::flush() {
   if (std::exchange(state.thread, 0) == 0) return;
   ++state.chunk_number;
   state.next_tag = format::first_form_tag;
-  state.put_chunk(std::exchange(state.pending, {.kind = ChunkKind::events}), state.events);
+  state.put_events();
 }
 
 void Writer::finish(const Ending& ending) {
