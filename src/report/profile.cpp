@@ -3,10 +3,13 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <map>
 #include <memory>
 #include <string>
+#include <tuple>
 
 #include "base/integer_map.hpp"
+#include "base/path.hpp"
 #include "trace/call_text.hpp"
 #include "trace/call_walk.hpp"
 
@@ -27,6 +30,22 @@ std::string percentage(double share) {
 
 void append_cell(std::string& text, std::string_view cell, std::size_t width) {
   text.append(width - std::min(width, cell.size()), ' ').append(cell).append("  ");
+}
+
+// For each function, the first that is the same to a reader of the source. A static function of a
+// header has a copy in each unit, and printf an entry for each kind of format.
+std::vector<trace::FunctionId> find_originals(const trace::Catalog& catalog) {
+  using Key = std::tuple<std::string_view, std::string_view, std::string_view, std::uint64_t>;
+  std::map<Key, trace::FunctionId> firsts;
+  std::vector<trace::FunctionId> originals;
+  for (const trace::Function& function : catalog.functions) {
+    const auto [source, line] = function.location;
+    const Key key = source != trace::none ? Key(function.name, function.module,
+                                                base_name(catalog.sources[source].path), line)
+                                          : Key(function.name, function.module, {}, 0);
+    originals.push_back(firsts.try_emplace(key, originals.size()).first->second);
+  }
+  return originals;
 }
 
 // The stacks seen so far, as a tree. When it is full it is printed and begun again, which readers
@@ -106,7 +125,8 @@ std::vector<FunctionTotals> total_by_function(trace::Reader& reader) {
     std::uint64_t start;
     std::uint64_t in_callees;
   };
-  std::vector<FunctionTotals> totals(reader.catalog().functions.size());
+  const std::vector<trace::FunctionId> originals = find_originals(reader.catalog());
+  std::vector<FunctionTotals> totals(originals.size());
 
   // How many calls of each function each thread has open. A thread gives its counts up when it has
   // none open, so that many short threads share a few.
@@ -121,12 +141,13 @@ std::vector<FunctionTotals> total_by_function(trace::Reader& reader) {
           nesting[thread] = std::move(spare.back());
           spare.pop_back();
         }
-        ++nesting[thread][call.function];
+        const trace::FunctionId function = originals[call.function];
+        ++nesting[thread][function];
 
         // One that was running already was counted when it began, if that is in the trace.
-        totals[call.function].function = call.function;
-        if (call.arrival != trace::Arrival::earlier) ++totals[call.function].calls;
-        return Open{call.function, time, 0};
+        totals[function].function = function;
+        if (call.arrival != trace::Arrival::earlier) ++totals[function].calls;
+        return Open{function, time, 0};
       },
       [&](std::uint32_t thread, const Open& call, std::uint64_t time, std::vector<Open>& open) {
         const std::uint64_t duration = time - call.start;
