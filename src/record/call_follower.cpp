@@ -170,7 +170,11 @@ void CallFollower::after_step(const Site& from, const Site* to) {
   const bool is_leaving = to == nullptr || to->function != from.function;
   if (is_leaving && to != nullptr && cpu_.sp() >= calls.top().frame_address) return resume_in(*to);
   calls.top().stack_pointer = cpu_.sp();
-  if (!is_leaving || cpu_.sp() != calls.top().return_slot()) return;
+  if (cpu_.sp() != calls.top().return_slot()) {
+    calls.top().has_had_frame = true;
+    return;
+  }
+  if (!is_leaving && !(to->is_entry && calls.top().has_had_frame)) return;
   if (to == nullptr) return enter_library(from, Arrival::tail_call);
   if (to->is_entry && !to->function->is_label) enter(*to, Arrival::tail_call, from.id);
 }

@@ -46,6 +46,7 @@ struct OpenCall {
   std::vector<Placed> variables = {};
   std::size_t run_start = 0;  // The outermost of the user's frames that lie against this one.
   bool is_overrun = false;
+  bool has_had_frame = false;  // A jump to its own entry is then a tail call, and no loop.
 
   std::uint64_t return_slot() const { return frame_address - 8; }
 };

@@ -1,5 +1,6 @@
 // Under --calls a program behaves as it does untraced, and its calls balance.
 #include <algorithm>
+#include <array>
 
 #include "record/calls_harness.hpp"
 
@@ -57,7 +58,7 @@ TEST_F(Calls, EveryWayOutOfAFunctionLeavesTheFramesBalanced) {
     EXPECT_EQ(std::ranges::count(trace.entered, "signal handler"), 2);
     EXPECT_THAT(trace.entered, Contains("by_text"));
     EXPECT_EQ(std::ranges::count(trace.entered, "tail pong"), flags[2] == '0' ? 0 : 2500);
-    EXPECT_THAT(lines_of(output_of("cairn view t.cairn --depth 2")),
+    EXPECT_THAT(lines_of(output_of("cairn view t.cairn --only main --depth 2")),
                 Contains(StartsWith("├─ checkpoint(")).Times(6));
   }
 }
@@ -125,6 +126,30 @@ TEST_F(Calls, ARegisterStaysLiveAcrossAStaticLeaf) {
         "-O2");
   EXPECT_THAT(record_unchanged().ended,
               IsSupersetOf({"next(n=1) = 2", "next(n=5) = 6", "mix(a=1, b=3, c=5, d=7) = 48"}));
+}
+
+TEST_F(Calls, AJumpToItsOwnEntryIsATailCallAfterAFrameAndOtherwiseALoop) {
+  build(R"c(
+    __asm__(".text\n.type again, @function\nagain: push %rbx; dec %edi; jz 1f; pop %rbx; jmp again;"
+            "1: pop %rbx; ret\n.size again, .-again\n"
+            ".type spin, @function\nspin: dec %edi; jnz spin; ret\n.size spin, .-spin");
+    void again(int), spin(int);
+    int main(void) { again(3); spin(3); puts("done"); })c");
+  const Lines expected = {"main", "again", "tail again", "tail again", "spin", "puts"};
+  EXPECT_EQ(record_unchanged().entered, expected);
+}
+
+TEST_F(Calls, UnpaddedWrappersAreRecorded) {
+  std::string source = "int f0(int n) { return n; }\n";
+  for (int index = 1; index <= 60; ++index) {
+    const std::array arguments = {"n", "n - 1", "n * n * 77 >> 3", "n % 1009", "n / 7 ^ n % 9999"};
+    source += "int f" + std::to_string(index) + "(int n) { return f" + std::to_string(index - 1) +
+              '(' + arguments[index * index / 7 % 5] + "); }\n";
+  }
+  build(source + R"(int main(void) { printf("%d\n", f60(5)); })", "-Og -fwrapv -fno-inline");
+  const Replay trace = record_unchanged();
+  EXPECT_EQ(trace.ended.size(), 63);
+  EXPECT_THAT(trace.ended, Not(Contains(EndsWith("unwound"))));
 }
 
 TEST_F(Calls, LibraryCallsAreNamedHoweverTheyAreLinked) {

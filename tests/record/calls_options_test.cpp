@@ -56,15 +56,20 @@ TEST_F(Calls, WhatIsLeftOutIsNotTouched) {
 }
 
 TEST_F(Calls, DepthRecoversFromEveryLeap) {
-  build_program("leaps.cpp", "-O2", "c++");
-  const auto lines_of_view = [&](const char* options) {
-    return output_of(std::string("cairn view t.cairn --format jsonl ") + options +
-                     " | grep '\"call\"' | grep -o '\"depth.*\"function\":\"[^\"]*'");
+  const auto lines_of_view = [&](const std::string& options) {
+    return output_of("cairn view t.cairn --format jsonl " + options +
+                     R"( | grep '"call"' | grep -o '"depth.*"function":"[^"]*')");
   };
-  run_both_ways();
-  const std::string expected = lines_of_view("--depth 2");
-  run_both_ways("--depth 2");
-  EXPECT_EQ(lines_of_view(""), expected);
+  // With coroutines Cairn counts the depth, and without them the program does while it can.
+  for (const char* flags : {"-O2", "-O2 -DWITHOUT_COROUTINES"}) {
+    build_program("leaps.cpp", flags, "c++");
+    for (const char* options : {"--depth 2", "--depth 3"}) {
+      run_both_ways();
+      const std::string expected = lines_of_view(options);
+      run_both_ways(options);
+      EXPECT_EQ(lines_of_view(""), expected) << flags << ' ' << options;
+    }
+  }
 }
 
 TEST_F(Calls, APatternNeedsNoScopeOrTemplateArguments) {

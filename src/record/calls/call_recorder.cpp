@@ -128,6 +128,8 @@ class Recorder {
   void install(pid_t thread) {
     installer_->update(thread, watch_, refusals_);
     detours_.modules = installer_->moved();
+    if (!routines_.may_switch_stacks) return;
+    for (const auto& [id, each] : threads_) each.channel.lift_depth();
   }
 
   // The loader's hook is an empty function. Returning for it spares stopping every other thread.
@@ -152,6 +154,7 @@ class Recorder {
     const Channel channel = std::move(drain_.spare.back());
     drain_.spare.pop_back();
     channel.reset(limits_depth() ? static_cast<std::uint32_t>(*options_.depth) : 0);
+    if (routines_.may_switch_stacks) channel.lift_depth();
     registers->gs_base = channel.address();
     tracee_.set_registers(id, *registers, false);
     threads_[id] = {{.id = id, .channel = channel}, &drain_.add(channel, number)};

@@ -29,6 +29,9 @@ class Channel {
   // For a new thread. `depth` is 0 for no limit.
   void reset(std::uint32_t depth) const;
 
+  // From now on the thread reports calls at every depth.
+  void lift_depth() const { at<std::uint32_t>(CHANNEL_MOST_DEPTH) = 0; }
+
   template <typename T>
   T& at(std::size_t offset) const {
     return *reinterpret_cast<T*>(bytes_.get() + offset);

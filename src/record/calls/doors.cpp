@@ -9,6 +9,8 @@ constexpr std::size_t long_jump = 5;
 constexpr std::size_t short_jump = 2;
 constexpr std::size_t margin = 256;  // Around the pieces, so that a search needs no bounds.
 
+bool needs_hole(const Door& door) { return door.jump == door.address + short_jump; }
+
 }  // namespace
 
 Doors::Doors(const Pieces& pieces, std::span<const Piece* const> moved)
@@ -16,8 +18,12 @@ Doors::Doors(const Pieces& pieces, std::span<const Piece* const> moved)
       uses_(moved.back()->range.end + margin - base_, Use::taken) {
   for (const Piece* piece : moved) find(pieces, *piece);
   for (std::size_t index = 0; index < doors_.size(); ++index) claim(index);
+  for (std::size_t index = 1; index < doors_.size(); ++index) {
+    Door& door = doors_[index - 1];
+    if (doors_[index].address == door.address + 1) lean_on(door, doors_[index]);
+  }
   for (Door& door : doors_) {
-    if (door.jump == door.address + short_jump) dig(door);
+    if (needs_hole(door)) dig(door);
   }
 }
 
@@ -65,25 +71,45 @@ void Doors::claim(std::size_t index) {
   if (size == short_jump) door.jump = door.address + short_jump;
 }
 
+void Doors::lean_on(Door& door, Door& next) {
+  const auto lands_by = [&](std::uint8_t opcode) {
+    const std::uint64_t hole = door.address + short_jump + static_cast<std::int8_t>(opcode);
+    if (take(hole, long_jump, Use::call)) door.jump = hole;
+    return door.jump != 0;
+  };
+  if (needs_hole(next)) dig(next);
+  const bool is_long = next.jump == next.address;
+  if (next.jump == 0 || (is_long && lands_by(long_jump_opcode))) return;
+  if (!lands_by(short_jump_opcode) || !is_long) return;
+  Door shortened{next.address};
+  dig(shortened);
+  if (shortened.jump != 0) {
+    next = shortened;
+  } else {
+    door.jump = 0;
+  }
+}
+
+bool Doors::take(std::uint64_t address, std::size_t size, Use most) {
+  const std::span<Use> bytes = at(address, size);
+  if (std::ranges::max(bytes) > most) return false;
+  std::ranges::fill(bytes, Use::taken);
+  return true;
+}
+
 void Doors::dig(Door& door) {
   if (!dig_through(door, Use::dead) && !dig_through(door, Use::call)) door.jump = 0;
 }
 
 bool Doors::dig_through(Door& door, Use most) {
-  const auto is_free = [&](std::uint64_t address, std::size_t size) {
-    const std::span<Use> bytes = at(address, size);
-    if (std::ranges::max(bytes) > most) return false;
-    std::ranges::fill(bytes, Use::taken);
-    return true;
-  };
   const std::uint64_t from = door.address + short_jump;
-  if (is_free(from, long_jump - short_jump)) {
+  if (take(from, long_jump - short_jump, most)) {
     door.jump = door.address;
     return true;
   }
   // Bytes behind are of least use to the doors still to come.
   for (std::uint64_t hole = from + INT8_MIN; hole != from + INT8_MAX; ++hole) {
-    if (!is_free(hole, long_jump)) continue;
+    if (!take(hole, long_jump, most)) continue;
     door.jump = hole;
     return true;
   }

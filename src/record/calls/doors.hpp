@@ -6,7 +6,8 @@
 // byte becomes int3, so whatever arrives unforeseen traps, and Cairn moves it to the copy.
 //
 // A jump takes five bytes. A door with two to four is a short jump to a hole, which is five of the
-// dead bytes nearby. One that has no room even for that is left to its int3.
+// dead bytes nearby. One with a single byte, as after `call; ret` in unpadded code, takes the next
+// door's opcode for its displacement, if that leads to a hole. Otherwise it is left to its int3.
 #pragma once
 
 #include <cstdint>
@@ -16,6 +17,9 @@
 #include "record/calls/pieces.hpp"
 
 namespace cairn::record::calls {
+
+inline constexpr std::uint8_t long_jump_opcode = 0xe9;
+inline constexpr std::uint8_t short_jump_opcode = 0xeb;
 
 struct Door {
   std::uint64_t address = 0;
@@ -38,6 +42,8 @@ class Doors {
 
   void find(const Pieces& pieces, const Piece& piece);
   void claim(std::size_t index);
+  void lean_on(Door& door, Door& next);
+  bool take(std::uint64_t address, std::size_t size, Use most);
   void dig(Door& door);
   bool dig_through(Door& door, Use most);
   bool has_only(std::uint64_t address, std::size_t size, Use use) const;

@@ -5,6 +5,7 @@
 #include <numeric>
 #include <unordered_map>
 
+#include "isa/x86.hpp"
 #include "record/calls/pieces.hpp"
 
 namespace cairn::record::calls {
@@ -99,7 +100,9 @@ class Examiner {
     }
     if (instruction.kind == Kind::indirect_jump) piece.has_indirect_jump = true;
     if (instruction.kind >= Kind::return_to_caller || instruction.relative_at != 0) {
-      pieces_.transfers.push_back(instruction);
+      const bool reenters = instruction.is_direct_jump() && piece.is_entry &&
+                            instruction.target == piece.range.begin && leaves_frame(instruction);
+      pieces_.transfers.emplace_back(instruction).reenters = reenters;
     }
     const bool is_address = instruction.mention != Outline::Mention::nothing &&
                             (instruction.relative_at != 0 || file_.type == ET_EXEC);
@@ -108,6 +111,23 @@ class Examiner {
     if (restartable_.contains(instruction.target)) {
       refuse(piece, "it has a restartable sequence, which the kernel knows by its address");
     }
+  }
+
+  // Whether the way from a function's entry to `back`, which jumps there, takes down a frame.
+  bool leaves_frame(const Transfer& back) const {
+    using enum isa::x86::Operation;
+    bool has_left = false;
+    for (std::uint64_t address = back.target; address < back.address;) {
+      const auto each =
+          isa::x86::decode(file_.loaded_from(address), address, isa::x86::Mode::bits64);
+      if (!each) return false;
+      const auto operation = each->operation;
+      has_left = has_left || operation == pop || operation == leave ||
+                 (operation == add && each->operands[0].is(isa::x86::Register::rsp));
+      if (operation == return_to_caller || operation == jump) has_left = false;
+      address = each->end();
+    }
+    return has_left;
   }
 
   // A short function's entry needs room for a jump.

@@ -30,27 +30,35 @@
 place cairn_helpers
 
 // For --depth, with a slot in rcx. Calls at or below it have ended, even if a longjmp hid that.
+// But a new call above an open one may be on another stack, where slots say nothing of depth. The
+// thread then reports every call, and Cairn counts them.
 place cairn_open_call
         mov     edx, 1
-        jmp     1f
+        mov     eax, gs:[CHANNEL_DEPTH]
+        test    eax, eax
+        jz      3f
+        cmp     gs:[CHANNEL_OPEN_SLOTS - 8 + 8 * rax], rcx
+        jae     2f
+        mov     dword ptr gs:[CHANNEL_MOST_DEPTH], 0
+        jmp     3f
 place cairn_close_call
         xor     edx, edx
-1:      mov     eax, gs:[CHANNEL_DEPTH]
+        mov     eax, gs:[CHANNEL_DEPTH]
 2:      test    eax, eax
         jz      3f
         cmp     gs:[CHANNEL_OPEN_SLOTS - 8 + 8 * rax], rcx
         ja      3f
         dec     eax
         jmp     2b
-3:      cmp     eax, gs:[CHANNEL_MOST_DEPTH]
+3:      mov     qword ptr gs:[CHANNEL_FLOOR], 0
+        cmp     eax, gs:[CHANNEL_MOST_DEPTH]
         jae     4f
         mov     gs:[CHANNEL_OPEN_SLOTS + 8 * rax], rcx
         add     eax, edx
         mov     gs:[CHANNEL_DEPTH], eax
-        xor     edx, edx
         cmp     eax, gs:[CHANNEL_MOST_DEPTH]
-        cmove   rdx, rcx
-        mov     gs:[CHANNEL_FLOOR], rdx
+        jne     4f
+        mov     gs:[CHANNEL_FLOOR], rcx
 4:      jmp     qword ptr gs:[CHANNEL_LINK]
 
 // Waits until a record fits, and returns its place in ecx.

@@ -173,15 +173,15 @@ class Mover {
     copy_relocated(transfer);
   }
 
-  // A jump to the start of its own function is a loop, and to that of another a tail call.
+  // Of another function.
   bool is_tail_call(const Piece& to, std::uint64_t target) const {
     return to.is_entry && target == to.range.begin && to.owner != piece_->owner;
   }
 
-  void jump_to(std::uint32_t displacement, std::uint64_t target) {
+  void jump_to(std::uint32_t displacement, std::uint64_t target, bool reenters = false) {
     const Piece* to = moved_piece_at(target);
     if (to == nullptr) return code_.aim_at_module(displacement, target);
-    jumps_.push_back({displacement, is_tail_call(*to, target), to, target});
+    jumps_.push_back({displacement, reenters || is_tail_call(*to, target), to, target});
   }
 
   void report(Site::Kind kind, Routine* routine, std::uint64_t address, Report report) {
@@ -239,7 +239,7 @@ class Mover {
     if (!leaves) {
       start_span(Span::Kind::jumps, transfer.address);
       return jump_to(is_branch ? code_.branch(Condition{transfer.condition}) : code_.jump(),
-                     transfer.target);
+                     transfer.target, transfer.reenters);
     }
     std::optional<std::uint32_t> not_taken;
     if (is_branch) {
@@ -403,10 +403,10 @@ class Mover {
 
   void patch_door(const Door& door) {
     if (door.jump == 0) return;
-    *patched(door.jump) = 0xe9;
+    *patched(door.jump) = long_jump_opcode;
     patch_displacement(door.jump + 5, *piece_, door.address);
     if (door.jump == door.address) return;
-    *patched(door.address) = 0xeb;
+    *patched(door.address) = short_jump_opcode;
     *patched(door.address + 1) = static_cast<std::uint8_t>(door.jump - (door.address + 2));
     result_.holes.emplace_back(door.jump + plan_.module.bias, door.address + plan_.module.bias);
   }

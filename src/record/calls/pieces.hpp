@@ -21,6 +21,7 @@ using isa::x86::Outline;
 // An instruction that cannot just be copied. All addresses here are file addresses.
 struct Transfer : Outline {
   std::uint64_t address = 0;
+  bool reenters = false;  // A tail call of its own function. Other jumps to the entry are loops.
 
   std::uint64_t end() const { return address + size; }
   bool is_call() const { return kind == Kind::call || kind == Kind::indirect_call; }

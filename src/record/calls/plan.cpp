@@ -79,7 +79,7 @@ bool Plan::is_wanted(const Piece& piece) {
 void Plan::find_jumps(const Piece& piece) {
   const auto jumps_out = [&](const Transfer& transfer) {
     if (!transfer.is_direct_jump()) return transfer.kind == Kind::indirect_jump;
-    if (piece.range.contains(transfer.target)) return false;
+    if (piece.range.contains(transfer.target)) return transfer.reenters;
     const Piece* other = pieces.holding(transfer.target);
     return other == nullptr || other->owner != piece.owner;
   };

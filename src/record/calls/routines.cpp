@@ -122,6 +122,7 @@ Routine& Routines::for_piece(const LoadedModule& module, const Piece& piece,
   routine.address = piece.range.begin + module.bias;
   if (!piece.symbols.empty()) routine.symbol = piece.symbols.front();
   routine.switches_stacks = switches_stacks(routine.symbol);
+  may_switch_stacks |= routine.switches_stacks;
   routine.arguments.add_word();
 
   const auto described = descriptions.find(piece.range.begin);
@@ -147,6 +148,7 @@ Routine& Routines::for_library(const Callee& callee) {
   routine.callee = &callee;
   routine.is_wanted = selection_.wants(name);
   routine.switches_stacks = switches_stacks(name);
+  may_switch_stacks |= routine.switches_stacks;
   routine.is_formatted = callee.prototype.ends_with('%');
   routine.arguments.add_word();
   if (callee.has_signature) plan(routine, callee.signature, callee.passing);

@@ -94,6 +94,7 @@ class Routines {
   FunctionCatalog catalog;
   std::vector<Site> sites;
   std::vector<std::uint64_t> signal_returns;  // The return addresses of signal handlers.
+  bool may_switch_stacks = false;             // One of them does.
 
  private:
   Routine& for_library(const Callee& callee);

@@ -34,6 +34,7 @@ KEPT void jumper(int depth) {
   std::puts("not reached");
 }
 
+#ifndef WITHOUT_COROUTINES
 ucontext_t scheduler, coroutines[2];
 KEPT int yield(int which) {
   swapcontext(&coroutines[which], &scheduler);
@@ -43,6 +44,7 @@ KEPT int yield(int which) {
 KEPT void coroutine(int which) {
   for (int turn = 0; turn < 2; ++turn) std::printf("coroutine %d\n", yield(which));
 }
+#endif
 
 sigjmp_buf out_of_handler;
 KEPT void handler(int signal) {
@@ -73,6 +75,7 @@ int main(int count, char**) {
 
   // One stack is above main's stack pointer, and one far below.
   char near_stack[1 << 16];
+#ifndef WITHOUT_COROUTINES
   static char far_stack[1 << 16];
   for (int which = 0; which < 2; ++which) {
     getcontext(&coroutines[which]);
@@ -81,6 +84,7 @@ int main(int count, char**) {
     makecontext(&coroutines[which], reinterpret_cast<void (*)()>(coroutine), 1, which);
   }
   for (int turn = 0; turn < 6; ++turn) swapcontext(&scheduler, &coroutines[turn % 2]);
+#endif
   checkpoint(3);
 
   const stack_t handlers_stack = {near_stack, 0, sizeof near_stack};
