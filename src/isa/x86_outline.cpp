@@ -2,6 +2,9 @@
 
 #include <Zydis/Zydis.h>
 
+#include <algorithm>
+#include <optional>
+
 namespace cairn::isa::x86 {
 namespace {
 
@@ -38,26 +41,7 @@ Kind kind_of(const ZydisDecodedInstruction& instruction) {
   }
 }
 
-void find_mention(const ZydisDecodedInstruction& instruction, std::uint64_t end, Outline& found) {
-  using enum Outline::Mention;
-  const auto& raw = instruction.raw;
-  const bool has_no_base = raw.disp.size == 32 && raw.modrm.mod == 0;
-  if (has_no_base) {
-    found.mention = instruction.mnemonic == ZYDIS_MNEMONIC_LEA ? address : memory;
-    found.target = raw.disp.value;
-    if (raw.modrm.rm != 5) return;
-    found.relative_at = raw.disp.offset;
-    found.target += end;
-    if (instruction.address_width != 64) found.kind = Kind::unmovable;
-  } else if (instruction.mnemonic == ZYDIS_MNEMONIC_MOV && raw.imm[0].size >= 32) {
-    found.mention = address;
-    found.target = raw.imm[0].value.u;
-  }
-}
-
-}  // namespace
-
-Outline outline(Bytes code, std::uint64_t address) {
+std::optional<ZydisDecodedInstruction> decode_minimal(Bytes code) {
   static const ZydisDecoder decoder = [] {
     ZydisDecoder made;
     ZydisDecoderInit(&made, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
@@ -65,18 +49,82 @@ Outline outline(Bytes code, std::uint64_t address) {
     return made;
   }();
   ZydisDecodedInstruction instruction;
-  if (!ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, nullptr, code.data(), code.size(),
-                                                  &instruction))) {
-    return {};
+  const ZyanStatus status =
+      ZydisDecoderDecodeInstruction(&decoder, nullptr, code.data(), code.size(), &instruction);
+  return ZYAN_SUCCESS(status) ? std::optional(instruction) : std::nullopt;
+}
+
+// The bytes that decide its shape. 3DNow! has its opcode last.
+std::size_t size_of_beginning(const ZydisDecodedInstruction& instruction) {
+  const auto& raw = instruction.raw;
+  if (instruction.encoding == ZYDIS_INSTRUCTION_ENCODING_3DNOW) return instruction.length;
+  if (raw.disp.size != 0) return raw.disp.offset;
+  return raw.imm[0].size != 0 ? raw.imm[0].offset : instruction.length;
+}
+
+}  // namespace
+
+Outliner::Shape Outliner::learn(Bytes code) {
+  const std::optional<ZydisDecodedInstruction> instruction = decode_minimal(code);
+  if (!instruction) return {};
+  const auto& raw = instruction->raw;
+  Shape shape{.outline = {.size = instruction->length, .kind = kind_of(*instruction)}};
+  Outline& found = shape.outline;
+  const auto aim = [&](const auto& field, Outline::Mention mention, bool is_relative) {
+    shape.value_at = field.offset;
+    shape.value_size = field.size / 8;
+    shape.is_relative = is_relative;
+    found.mention = mention;
+  };
+  using enum Outline::Mention;
+  if (raw.imm[0].is_relative != 0) {
+    aim(raw.imm[0], nothing, true);
+    found.condition = instruction->opcode % 16;
+  } else if (found.kind != Kind::padding && raw.disp.size == 32 && raw.modrm.mod == 0) {
+    aim(raw.disp, instruction->mnemonic == ZYDIS_MNEMONIC_LEA ? address : memory,
+        raw.modrm.rm == 5);
+    if (shape.is_relative) found.relative_at = raw.disp.offset;
+    if (shape.is_relative && instruction->address_width != 64) found.kind = Kind::unmovable;
+  } else if (instruction->mnemonic == ZYDIS_MNEMONIC_MOV && raw.imm[0].size >= 32) {
+    aim(raw.imm[0], address, false);
   }
-  Outline found{.size = instruction.length, .kind = kind_of(instruction)};
-  const std::uint64_t end = address + instruction.length;
-  if (instruction.raw.imm[0].is_relative != 0) {
-    found.target = end + instruction.raw.imm[0].value.s;
-    found.condition = instruction.opcode % 16;
-  } else if (found.kind != Kind::padding) {
-    find_mention(instruction, end, found);
+
+  const Bytes beginning = code.first(size_of_beginning(*instruction));
+  if (std::max(nodes_.size() + beginning.size(), shapes_.size()) >= INT16_MAX) return shape;
+  std::size_t node = 0;
+  for (const std::uint8_t byte : beginning.first(beginning.size() - 1)) {
+    if (nodes_[node][byte] == 0) {
+      nodes_[node][byte] = static_cast<std::int16_t>(nodes_.size());
+      nodes_.emplace_back();
+    }
+    node = nodes_[node][byte];
   }
+  nodes_[node][beginning.back()] = static_cast<std::int16_t>(~shapes_.size());
+  return shapes_.emplace_back(shape);
+}
+
+inline Outliner::Shape Outliner::shape_of(Bytes code) {
+  std::int16_t link = 0;
+  for (const std::uint8_t byte : code) {
+    link = nodes_[link][byte];
+    if (link < 0) return shapes_[~link].outline.size <= code.size() ? shapes_[~link] : Shape{};
+    if (link == 0) break;
+  }
+  return learn(code);
+}
+
+Outline Outliner::operator()(Bytes code, std::uint64_t address) {
+  const Shape shape = shape_of(code);
+  Outline found = shape.outline;
+  if (shape.value_size == 0) return found;
+  const std::uint8_t* field = &code[shape.value_at];
+  switch (shape.value_size) {
+    case 1: found.target = load<std::int8_t>(field); break;
+    case 2: found.target = load<std::int16_t>(field); break;
+    case 4: found.target = load<std::int32_t>(field); break;
+    default: found.target = load<std::uint64_t>(field); break;
+  }
+  if (shape.is_relative) found.target += address + found.size;
   return found;
 }
 

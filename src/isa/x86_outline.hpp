@@ -2,7 +2,9 @@
 // goes, and the address that it mentions. This is several times as fast as decoding its operands.
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <vector>
 
 #include "base/bytes.hpp"
 
@@ -38,7 +40,29 @@ struct Outline {
   std::uint8_t condition = 0;    // A branch's, as its opcode has it.
 };
 
-// `code` is at `address`.
-Outline outline(Bytes code, std::uint64_t address);
+// An instruction's bytes before its displacement and immediate decide all but `target`, and a
+// program has few such beginnings. So each is decoded once.
+class Outliner {
+ public:
+  // `code` is at `address`.
+  Outline operator()(Bytes code, std::uint64_t address);
+
+ private:
+  struct Shape {
+    Outline outline;            // Without its target,
+    std::uint8_t value_at = 0;  // which is this signed field,
+    std::uint8_t value_size = 0;
+    bool is_relative = false;  // perhaps from the instruction's end.
+  };
+
+  // A tree by bytes. A link is 0 for none, a node's index, or the complement of a shape's.
+  using Node = std::array<std::int16_t, 256>;
+
+  Shape shape_of(Bytes code);
+  Shape learn(Bytes code);
+
+  std::vector<Node> nodes_{1};
+  std::vector<Shape> shapes_;
+};
 
 }  // namespace cairn::isa::x86

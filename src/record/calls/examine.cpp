@@ -77,7 +77,7 @@ class Examiner {
     code = code.first(piece.range.size());
     Kind last = Kind::plain;
     for (std::uint64_t address = piece.range.begin; !code.empty();) {
-      const Outline outline = isa::x86::outline(code, address);
+      const Outline outline = outline_(code, address);
       // Two zeros are an instruction, but none that anyone writes.
       if (outline.kind == Kind::invalid || (outline.size == 2 && code[0] == 0 && code[1] == 0)) {
         return refuse(piece, "it holds data, or an instruction that Cairn does not know");
@@ -137,7 +137,7 @@ class Examiner {
     Bytes code = file_.loaded_from(piece.range.end);
     if (gap > 64 || code.size() < gap) return;
     for (code = code.first(gap); !code.empty();) {
-      const Outline outline = isa::x86::outline(code, 0);
+      const Outline outline = outline_(code, 0);
       if (outline.kind != Kind::padding) return;
       code = code.subspan(outline.size);
     }
@@ -231,6 +231,7 @@ class Examiner {
 
   Pieces& pieces_;
   const object::ObjectFile& file_;
+  isa::x86::Outliner outline_;
   AddressRange hull_;
   AddressRange restartable_;
   std::vector<bool> is_instruction_;  // Whether one starts at each byte of the hull.
