@@ -21,17 +21,9 @@ class Encoder {
   // Each as an unsigned LEB128.
   template <typename... Numbers>
   void number(Numbers... numbers) {
-    several(sizeof...(numbers),
-            [&](const auto& put) { (put(static_cast<std::uint64_t>(numbers)), ...); });
-  }
-
-  // Calls `fill(put)`, which may `put` up to `count` numbers.
-  template <typename Fill>
-  void several(std::size_t count, Fill fill) {
-    constexpr std::size_t longest = 10;
-    std::uint8_t* next = room_for(longest * count);
-    fill([&next](std::uint64_t value) { next = put_number(next, value); });
-    size_ = next - buffer_.data();
+    std::uint8_t* next = room_for(longest_number * sizeof...(numbers));
+    ((next = put_number(next, static_cast<std::uint64_t>(numbers))), ...);
+    fill_up_to(next);
   }
 
   template <typename T>
@@ -80,11 +72,9 @@ class Encoder {
     previous = {};
   }
 
-  const Catalog* catalog;
-  Counts counts;
-  Previous previous;
+  // The rest is for one who writes straight into the buffer.
+  static constexpr std::size_t longest_number = 10;
 
- private:
   // The lengths of addresses cannot be predicted, so up to 56 bits are spread out with no loop.
   static std::uint8_t* put_number(std::uint8_t* next, std::uint64_t value) {
     if (value < 0x80) {
@@ -92,7 +82,7 @@ class Encoder {
       return next + 1;
     }
     for (; value >> 56 != 0; value >>= 7) *next++ = static_cast<std::uint8_t>(value | 0x80);
-    const auto size = static_cast<unsigned>(std::bit_width(value) + 6) / 7;
+    const auto size = static_cast<unsigned>(std::bit_width(value) + 6) * 37 >> 8;  // Over 7.
     value = (value & 0x0000'0000'0fff'ffff) | (value & 0x00ff'ffff'f000'0000) << 4;
     value = (value & 0x0000'3fff'0000'3fff) | (value & 0x0fff'c000'0fff'c000) << 2;
     value = (value & 0x007f'007f'007f'007f) | (value & 0x3f80'3f80'3f80'3f80) << 1;
@@ -108,6 +98,13 @@ class Encoder {
     return buffer_.data() + size_;
   }
 
+  void fill_up_to(const std::uint8_t* end) { size_ = end - buffer_.data(); }
+
+  const Catalog* catalog;
+  Counts counts;
+  Previous previous;
+
+ private:
   std::vector<std::uint8_t> buffer_;
   std::size_t size_ = 0;
 };

@@ -12,6 +12,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "trace/encoder.hpp"
 #include "trace/format.hpp"
 
 namespace cairn::trace {
@@ -33,9 +34,11 @@ class Series {
       for (; left >= 8; left -= 8) words_.push_back({});
       if (left > 0) words_.push_back({.mask = UINT64_MAX >> (64 - 8 * left)});
     }
+    longest_ = format::Encoder::longest_number * (1 + words_.size());
   }
 
  private:
+  friend class Burst;
   friend class Writer;
 
   struct Word {
@@ -45,8 +48,38 @@ class Series {
 
   std::uint64_t chunk_ = 0;
   std::uint64_t tag_ = 0;
+  std::size_t longest_ = 0;  // Of an event, in bytes.
   std::vector<Word> words_;
   Form form_;
+};
+
+// A writer's place in its chunk, lent to a loop that has many events of one thread. It is meant to
+// be a local variable, and so to stay in registers.
+class Burst {
+ public:
+  // False when the chunk lacks the form, or the burst is full. The writer then takes the event.
+  bool takes(const Series& series) const {
+    return series.chunk_ == chunk_ && series.longest_ <= static_cast<std::size_t>(end_ - next_);
+  }
+
+  // As Writer::write, but for the extents.
+  void put(Series& series, std::uint64_t time, const std::uint64_t* words) {
+    using format::Encoder;
+    next_time_ = Encoder::put_number(next_time_, Encoder::step_to(time, time_));
+    next_ = Encoder::put_number(next_, series.tag_);
+    for (Series::Word& word : series.words_) {
+      next_ = Encoder::put_number(next_, Encoder::step_to(*words++ & word.mask, word.last));
+    }
+  }
+
+ private:
+  friend class Writer;
+
+  std::uint64_t chunk_ = 0;
+  std::uint8_t* next_ = nullptr;
+  std::uint8_t* end_ = nullptr;
+  std::uint8_t* next_time_ = nullptr;
+  std::uint64_t time_ = 0;
 };
 
 namespace format {

@@ -153,6 +153,35 @@ void Writer::write(std::uint32_t thread, const Event& event) {
   if (state.events.bytes().size() >= state.full_chunk) flush();
 }
 
+// Every event takes at least one of the `size` bytes.
+inline Burst Writer::lend(std::size_t size) {
+  State& state = *state_;
+  Burst burst;
+  burst.chunk_ = state.chunk_number;
+  burst.next_ = state.events.room_for(size);
+  burst.end_ = burst.next_ + size;
+  burst.next_time_ = state.times.room_for(size * format::Encoder::longest_number);
+  burst.time_ = state.events.previous.time;
+  return burst;
+}
+
+inline void Writer::take_back(const Burst& burst) {
+  State& state = *state_;
+  state.events.fill_up_to(burst.next_);
+  state.times.fill_up_to(burst.next_time_);
+  state.events.previous.time = burst.time_;
+}
+
+Burst Writer::start_burst(std::uint32_t thread) {
+  constexpr std::size_t longest = 4096;
+  return lend(thread == state_->thread ? std::min(longest, state_->full_chunk) : 0);
+}
+
+void Writer::end_burst(const Burst& burst) {
+  take_back(burst);
+  if (state_->events.bytes().size() >= state_->full_chunk) flush();
+}
+
 void Writer::write(std::uint32_t thread, Series& series, std::uint64_t time,
                    const std::uint64_t* words, std::span<const Extent> reached) {
   State& state = *state_;
@@ -167,13 +196,9 @@ void Writer::write(std::uint32_t thread, Series& series, std::uint64_t time,
     events.number(format::form_tag);
     format::code(events, series.form_);
   }
-  state.times.difference(time, events.previous.time);
-  events.several(1 + series.words_.size(), [&](const auto& put) {
-    put(series.tag_);
-    for (Series::Word& word : series.words_) {
-      put(format::Encoder::step_to(*words++ & word.mask, word.last));
-    }
-  });
+  Burst burst = lend(series.longest_);
+  burst.put(series, time, words);
+  take_back(burst);
   if (series.form_.has_reached) format::code_list(events, reached);
   if (events.bytes().size() >= state.full_chunk) flush();
 }

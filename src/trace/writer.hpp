@@ -10,6 +10,7 @@
 
 namespace cairn::trace {
 
+class Burst;
 class Series;
 
 // Throws a Failure that names the file when it cannot be written. The file then ends by saying so.
@@ -27,6 +28,10 @@ class Writer {
   void write(std::uint32_t thread, Series& series, std::uint64_t time, const std::uint64_t* words,
              std::span<const Extent> reached = {});
 
+  // Nothing else may be written between these two.
+  Burst start_burst(std::uint32_t thread);
+  void end_burst(const Burst& burst);
+
   // From now on events stay in memory until `finish`, and only about the last `size` bytes of them.
   void keep_last(std::uint64_t size);
 
@@ -41,6 +46,10 @@ class Writer {
 
  private:
   struct State;
+
+  Burst lend(std::size_t size);
+  void take_back(const Burst& burst);
+
   std::unique_ptr<State> state_;
 };
 

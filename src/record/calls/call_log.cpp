@@ -43,34 +43,88 @@ bool is_ended_by(const OpenFrame& frame, const Site& site, std::uint64_t slot) {
   return frame.slot == slot && (site.kind == Kind::exit || frame.return_address == site.address);
 }
 
+bool is_sound(const Record& record, std::size_t site_count) {
+  return record.site < site_count && record.size >= sizeof record &&
+         record.size <= CHANNEL_LARGEST_RECORD;
+}
+
+// Null unless the site's usual event is just its words.
+trace::Series* plain_series_of(const Site& site) {
+  Routine* routine = site.routine;
+  if (routine == nullptr || !routine->calls || !routine->returns || routine->switches_stacks) {
+    return nullptr;
+  }
+  if (site.kind == Kind::enter || site.kind == Kind::library_call) {
+    return routine->arguments.fetches.empty() ? &*routine->calls : nullptr;
+  }
+  const bool ends = site.kind == Kind::exit || site.kind == Kind::library_returned;
+  return ends && routine->result.fetches.empty() ? &*routine->returns : nullptr;
+}
+
 }  // namespace
 
 const std::uint8_t* CallLog::take(ThreadLog& thread, const std::uint8_t* first,
                                   const std::uint8_t* last) {
-  __extension__ using Wide = __int128;
   thread_ = &thread;
-  const std::span<const Site> sites = routines_.sites;
-  while (first < last) {
-    __builtin_prefetch(first + 1024);
+  while ((first = take_plain(first, last)) < last) {
     const auto& record = *reinterpret_cast<const Record*>(first);
-    if (record.site >= sites.size() || record.size < sizeof record ||
-        record.size > CHANNEL_LARGEST_RECORD) [[unlikely]] {
+    if (!is_sound(record, routines_.sites.size())) {
       throw Failure("the program overwrote the memory in which its calls were recorded");
     }
-    // Two processors' counters may differ a little.
-    const Wide time =
-        Wide{static_cast<std::int64_t>(record.ticks - clock.start)} * clock.rate >> 32;
-    thread.time = std::max<std::int64_t>(static_cast<std::int64_t>(thread.time),
-                                         static_cast<std::int64_t>(time));
-    take(sites[record.site], record);
+    thread.time = clock.time_after(thread.time, record.ticks);
+    take(routines_.sites[record.site], record);
     first += record.size;
   }
   return first;
 }
 
-inline void CallLog::take(const Site& site, const Record& record) {
-  if (site.kind == Kind::exit) return exit(site, record);  // Sooner resolved than the switch.
-  if (site.kind == Kind::enter) return enter(*site.routine, record, false);
+// The short way for nearly all records: a call inside the innermost one, or that one's return, from
+// a site that has been the long way before. Stops at any other.
+const std::uint8_t* CallLog::take_plain(const std::uint8_t* first, const std::uint8_t* last) {
+  ThreadLog& thread = *thread_;
+  std::vector<OpenFrame>& frames = thread.frames;
+  const std::span<const Site> sites = routines_.sites;
+  const Clock steady = clock;
+  std::uint64_t time = thread.time;
+  trace::Burst burst = writer_.start_burst(thread.number);
+  while (first < last && !frames.empty()) {
+    __builtin_prefetch(first + 1024);
+    const Record record = *reinterpret_cast<const Record*>(first);
+    const std::uint64_t* words = reinterpret_cast<const Record*>(first)->words();
+    if (!is_sound(record, sites.size())) break;
+    const Site& site = sites[record.site];
+    if (site.series == nullptr || !burst.takes(*site.series)) break;
+    const OpenFrame& top = frames.back();
+    if (site.kind == Kind::enter || site.kind == Kind::library_call) {
+      if (record.slot >= top.slot || thread.shown_depth >= most_depth_ || is_handler(words[0]))
+        break;
+      frames.emplace_back(site.routine, record.slot, words[0], 0, true, false);
+      ++thread.shown_depth;
+    } else {
+      if (!is_ended_by(top, site, record.slot) || top.routine != site.routine ||
+          top.tail_calls > 0 || !top.is_shown) {
+        break;
+      }
+      frames.pop_back();
+      --thread.shown_depth;
+    }
+    time = steady.time_after(time, record.ticks);
+    burst.put(*site.series, time, words);
+    first += record.size;
+  }
+  thread.time = time;
+  writer_.end_burst(trace::Burst(burst));  // A copy, so that its own address is never taken.
+  return first;
+}
+
+inline bool CallLog::is_handler(std::uint64_t return_address) const {
+  bool is_found = false;
+  for (const std::uint64_t each : routines_.signal_returns) is_found |= each == return_address;
+  return is_found;
+}
+
+inline void CallLog::take(Site& site, const Record& record) {
+  if (site.series == nullptr) site.series = plain_series_of(site);
   switch (site.kind) {
     case Kind::enter:
     case Kind::library_call: return enter(*site.routine, record, false);
@@ -108,17 +162,16 @@ inline Arrival CallLog::settle_for(const Record& record, bool is_jump) {
       (is_jump || frames.back().routine->may_jump)) {
     return Arrival::tail_call;
   }
-  bool is_handler = false;
-  for (const std::uint64_t each : routines_.signal_returns) is_handler |= each == return_address;
+  const bool is_signal = is_handler(return_address);
 
   // A handler may be on a stack of its own.
-  const std::uint64_t reach = is_handler ? 0 : largest_frame;
+  const std::uint64_t reach = is_signal ? 0 : largest_frame;
   std::size_t depth = frames.size();
   while (depth > 0 && slot - frames[depth - 1].slot <= reach && !frames[depth - 1].has_switched) {
     --depth;
   }
   if (depth < frames.size()) unwind_to(depth, true);
-  return is_handler ? Arrival::signal : Arrival::call;
+  return is_signal ? Arrival::signal : Arrival::call;
 }
 
 // False when the call is not to be shown.
@@ -133,7 +186,8 @@ inline bool CallLog::push(Routine& routine, const Record& record, Arrival arriva
   }
   const bool is_shown = routine.is_wanted && thread.shown_depth < most_depth_;
   // Copying a frame that has just been filled would stall the processor.
-  thread.frames.emplace_back(&routine, record.slot, record.words()[0], tail_calls, is_shown);
+  thread.frames.emplace_back(&routine, record.slot, record.words()[0], tail_calls, is_shown,
+                             routine.switches_stacks);
   if (!is_shown) return false;
   ++thread.shown_depth;
   if (routine.callee == nullptr) [[unlikely]] {

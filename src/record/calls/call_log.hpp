@@ -7,6 +7,7 @@
 // reopen.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <unordered_map>
 #include <vector>
@@ -19,13 +20,13 @@ namespace cairn::record::calls {
 
 struct OpenFrame {
   OpenFrame(Routine* of, std::uint64_t at, std::uint64_t returns_to, std::uint32_t earlier,
-            bool shown)
+            bool shown, bool switched)
       : routine(of),
         slot(at),
         return_address(returns_to),
         tail_calls(earlier),
         is_shown(shown),
-        has_switched(of->switches_stacks) {}
+        has_switched(switched) {}
 
   Routine* routine;
   std::uint64_t slot;
@@ -44,10 +45,19 @@ struct ThreadLog {
 
 class CallLog {
  public:
-  // Nanoseconds are (ticks - start) * rate / 2^32.
   struct Clock {
+    static constexpr int fraction_bits = 59;
+
+    // In nanoseconds. Two processors' counters may differ a little.
+    std::uint64_t time_after(std::uint64_t earlier, std::uint64_t ticks) const {
+      __extension__ using Wide = __int128;
+      const auto scaled = static_cast<std::int64_t>((ticks - start) << (64 - fraction_bits));
+      return std::max(static_cast<std::int64_t>(earlier),
+                      static_cast<std::int64_t>(Wide{scaled} * rate >> 64));
+    }
+
     std::uint64_t start = 0;
-    std::uint64_t rate = 0;
+    std::int64_t rate = 0;  // Nanoseconds a tick, with `fraction_bits`.
   };
 
   // The arguments must outlive it.
@@ -68,7 +78,9 @@ class CallLog {
   Clock clock;
 
  private:
-  void take(const Site& site, const Record& record);
+  const std::uint8_t* take_plain(const std::uint8_t* first, const std::uint8_t* last);
+  bool is_handler(std::uint64_t return_address) const;
+  void take(Site& site, const Record& record);
   void enter(Routine& routine, const Record& record, bool is_jump);
   trace::Arrival settle_for(const Record& record, bool is_jump);
   bool push(Routine& routine, const Record& record, trace::Arrival arrival);

@@ -3,6 +3,7 @@
 #include <x86intrin.h>
 
 #include <algorithm>
+#include <cmath>
 
 namespace cairn::record::calls {
 namespace {
@@ -60,7 +61,8 @@ void Drain::set_clock() {
   const double nanoseconds =
       std::chrono::duration<double, std::nano>(now.time - start_.time).count();
   const double rate = nanoseconds / static_cast<double>(now.ticks - start_.ticks);
-  log_.clock = {.start = start_.ticks, .rate = static_cast<std::uint64_t>(rate * 0x1p32)};
+  log_.clock = {.start = start_.ticks,
+                .rate = std::llround(std::ldexp(rate, CallLog::Clock::fraction_bits))};
 }
 
 void Drain::run() {

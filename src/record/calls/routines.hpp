@@ -58,6 +58,9 @@ struct Site {
   Routine* routine = nullptr;
   Routine* owner = nullptr;   // The function that the site is in, if that is recorded.
   std::uint64_t address = 0;  // At run time.
+
+  // What its usual event adds to, once that is known to be nothing but the record's words.
+  trace::Series* series = nullptr;
 };
 
 // Routines last as long as it does.
