@@ -63,7 +63,7 @@ class Code::Translation {
     const Kind kind = definition(instruction.op).kind;
     if (kind == Kind::jump) return add_jump(instruction);
     Slot compiled{.address = address_, .done = done_};
-    compile(compiled, instruction, core_.image.xlen, checker_);
+    compile(compiled, instruction, core_, checker_ != nullptr);
     if (checker_ != nullptr && checker_->is_fixed(writes(instruction))) compiled.run = stop_before;
     if (checker_ != nullptr && compiled.run != stop_before) tell_checker(instruction);
     append() = compiled;

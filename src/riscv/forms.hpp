@@ -111,8 +111,12 @@ template <typename Value, Access Direction>
 }
 
 template <typename Value, Access Direction, bool IsChecked>
-[[gnu::noinline, gnu::cold]] void move_slowly(const Slot* slot, Core& core, std::int64_t budget) {
-  std::uint8_t* host = locate_slowly(slot, core, Direction, IsChecked);
+[[gnu::noinline]] void move_slowly(const Slot* slot, Core& core, std::int64_t budget) {
+  const Window& data = Direction == Access::read ? core.memory.readable : core.memory.writable;
+  const std::uint64_t offset = effective_address(slot, core) - data.begin;
+  std::uint8_t* host = data.holds<sizeof(Value)>(offset)
+                           ? data.host + offset
+                           : locate_slowly(slot, core, Direction, IsChecked);
   if (host == nullptr) return stop_before(slot, core, budget);
   move<Value, Direction>(slot, core, host);
   Dispatch::go(slot + 1, core, budget);
@@ -136,8 +140,8 @@ struct Move {
 
   CAIRN_FORM_RUN {
     const std::uint64_t address = effective_address(slot, core);
+    const Window& data = Direction == Access::read ? core.memory.readable : core.memory.writable;
     if constexpr (Way == Route::data || Way == Route::checked_data) {
-      const Window& data = Direction == Access::read ? core.memory.readable : core.memory.writable;
       if (data.holds<size>(address - data.begin)) [[likely]] {
         move<Value, Direction>(slot, core, data.host + (address - data.begin));
         return Next::go(slot + 1, core, budget);
@@ -146,11 +150,6 @@ struct Move {
     const Window& stack = core.memory.stack;
     const std::uint64_t offset = address - stack.begin;
     if (!stack.holds<size>(offset)) [[unlikely]] {
-      // Only the checker's full path knows whether a save elsewhere is a use.
-      if (Way == Route::checked_keeping && Direction == Access::write &&
-          core.checker->is_doubtful(check::bit(slot->operands.rs2))) {
-        return stop_before(slot, core, budget);
-      }
       return move_slowly<Value, Direction, is_checked(Way)>(slot, core, budget);
     }
     if constexpr (is_checked(Way)) {

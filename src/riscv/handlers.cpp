@@ -67,13 +67,16 @@ Handler move_handler(Route route) {
   return handler<Move<Value, Direction, Route::checked_stack>>;
 }
 
-Handler memory_handler(const Instruction& instruction, const check::Checker* checker) {
+Handler memory_handler(const Instruction& instruction, const Core& core, bool is_checked) {
+  const check::Checker* const checker = is_checked ? core.checker : nullptr;
   const bool by_sp = instruction.rs1 == reg::sp;
-  Route route = by_sp ? Route::stack : Route::data;
+  // Either route is right for any address. This guess is that s0 is a frame pointer, as without -O.
+  const bool is_in_frame = by_sp || (instruction.rs1 == reg::s0 && instruction.immediate < 0);
+  Route route = is_in_frame ? Route::stack : Route::data;
   if (checker != nullptr) {
     const bool restores =
         by_sp && writes(instruction) != 0 && checker->is_kept(moved_register(instruction));
-    route = by_sp ? Route::checked_stack : Route::checked_data;
+    route = is_in_frame ? Route::checked_stack : Route::checked_data;
     if (restores || is_save(instruction, *checker)) route = Route::checked_keeping;
   }
   switch (instruction.op) {
@@ -166,8 +169,9 @@ bool is_save(const Instruction& instruction, const check::Checker& checker) {
          checker.is_kept(moved_register(instruction));
 }
 
-void compile(Slot& slot, const Instruction& instruction, Xlen xlen, const check::Checker* checker) {
+void compile(Slot& slot, const Instruction& instruction, const Core& core, bool is_checked) {
   using enum Op;
+  const Xlen xlen = core.image.xlen;
   const Op op = instruction.op;
   slot.op = op;
   slot.size = instruction.size;
@@ -175,7 +179,7 @@ void compile(Slot& slot, const Instruction& instruction, Xlen xlen, const check:
   slot.operands = operands_of(instruction);
   const Definition& about = definition(op);
   if (about.access_size != 0) {
-    slot.run = memory_handler(instruction, checker);
+    slot.run = memory_handler(instruction, core, is_checked);
   } else if (about.kind == Kind::branch) {
     slot.run = pick<Branch, beq, bne, blt, bge, bltu, bgeu>(op);
     slot.operands.immediate = static_cast<std::int32_t>(slot.address + instruction.immediate);

@@ -8,9 +8,9 @@ namespace cairn::riscv {
 // What a jal or jalr means for the call stack.
 enum class Transfer : std::uint8_t { jump, call, return_to_caller };
 
-// Fills in the handler and operands of any instruction but a jump. With a checker, accesses to the
-// stack go through it. An instruction of the `system` kind gets `stop_before`.
-void compile(Slot& slot, const Instruction& instruction, Xlen xlen, const check::Checker* checker);
+// Fills in the handler and operands of any instruction but a jump. With `is_checked`, accesses to
+// the stack go through the checker. An instruction of the `system` kind gets `stop_before`.
+void compile(Slot& slot, const Instruction& instruction, const Core& core, bool is_checked);
 
 // A jump that is not direct goes to rs1 + immediate.
 Handler jump_handler(Transfer transfer, bool is_direct, bool is_checked);

@@ -120,7 +120,7 @@ class Interpreter {
 
     std::array<Slot, 2> slots = {Slot{.address = static_cast<std::uint32_t>(core_.pc)},
                                  Slot{.run = stop_before}};
-    compile(slots[0], instruction, image_.xlen, nullptr);
+    compile(slots[0], instruction, core_, false);
     const std::uint64_t accessed =
         core_.memory.address_in(core_.registers[instruction.rs1] + instruction.immediate);
     slots[0].run(slots.data(), core_, 0);
