@@ -45,8 +45,8 @@ Checker::Checker(const abi::Convention& convention, RuleSet rules)
 void Checker::start(Subject& subject, const std::uint64_t* values, std::uint64_t entry) {
   subject_ = &subject;
   values_ = values;
-  activations_.assign(64, {.entry = entry, .stack_pointer = UINT64_MAX});
   debts_.resize(256);
+  activations_.assign(64, {.entry = entry, .stack_pointer = UINT64_MAX, .debts = debts_.data()});
   top_ = activations_.data();
   debts_end_ = debts_.data();
   now_ = {.unsaved = kept_};
@@ -63,7 +63,14 @@ void Checker::make_room() {
   const std::size_t calls = depth();
   const auto debts = static_cast<std::size_t>(debts_end_ - debts_.data());
   if (calls + 2 >= activations_.size()) activations_.resize(2 * activations_.size());
-  if (debts + spare >= debts_.size()) debts_.resize(2 * debts_.size());
+  if (debts + spare >= debts_.size()) {
+    std::vector<Debt> more(2 * debts_.size());
+    std::ranges::copy(debts_, more.begin());
+    for (Activation& call : std::span(activations_).first(calls + 1)) {
+      call.debts = &more[call.debts - debts_.data()];
+    }
+    debts_ = std::move(more);
+  }
   top_ = &activations_[calls];
   last_ = &activations_[activations_.size() - 2];
   debts_end_ = &debts_[debts];
@@ -81,7 +88,7 @@ void Checker::call(const CallSite& site) {
                     ", which is ", excess, " past a multiple of ", misalignment_ + 1));
   }
   make_room();
-  call_quickly(site);
+  call_quickly(site, values_[stack_pointer_]);
 }
 
 void Checker::check_return(std::uint64_t address, std::uint64_t target) {
@@ -97,7 +104,7 @@ void Checker::check_return(std::uint64_t address, std::uint64_t target) {
     }
     if (depth() > 1) top_[-1].is_upset = true;
   }
-  for (const Debt* debt = &debts_[top_->debts]; has_caller && debt != debts_end_; ++debt) {
+  for (const Debt* debt = top_->debts; has_caller && debt != debts_end_; ++debt) {
     check_debt(address, *debt);
   }
   if (target != top_->return_address) {
@@ -114,6 +121,7 @@ void Checker::check_debt(std::uint64_t address, const Debt& debt) {
   const Doubt* doubt =
       (now_.undefined & now_.copied & bit(number)) != 0 ? &doubts_[number] : nullptr;
   const bool is_from_nowhere = doubt != nullptr && doubt->rule == Rule::unset_stack;
+  const bool was_saved = (debt.unsaved & bit(number)) == 0;
   if (value == debt.value) {
     // It is right by luck, if it came from a slot that it was never saved in.
     if (is_from_nowhere) report(*doubt);
@@ -122,7 +130,7 @@ void Checker::check_debt(std::uint64_t address, const Debt& debt) {
   if (machine_->find(number)->bank == abi::Bank::floating) {
     const bool by_compiler = subject_->author_of(debt.block) == Author::compiler;
     // Assembly does not say whether it was compiled to keep singles, doubles or neither.
-    if (by_compiler && !debt.was_saved && !is_from_nowhere) return;
+    if (by_compiler && !was_saved && !is_from_nowhere) return;
     const bool held_a_double = debt.value >> 32 != 0 && debt.value >> 32 != UINT32_MAX;
     const bool kept_a_single = value == (debt.value | ~std::uint64_t{UINT32_MAX});
     if (kept_a_single && (by_compiler || !held_a_double)) return;
@@ -132,7 +140,7 @@ void Checker::check_debt(std::uint64_t address, const Debt& debt) {
       concatenate(name_of(address), " returns with ", machine_->name_of(number), " changed from ",
                   value_text(number, debt.value), " to ", value_text(number, value),
                   is_from_nowhere  ? ": it is loaded from a slot that it was not saved in"
-                  : debt.was_saved ? ": it was saved, but not restored from there"
+                  : was_saved ? ": it was saved, but not restored from there"
                                    : ""));
 }
 
@@ -166,7 +174,7 @@ void Checker::check_target(std::uint64_t address, std::uint64_t target) {
 
 void Checker::abandon() {
   const Activation& callee = *top_--;
-  debts_end_ = &debts_[callee.debts];
+  debts_end_ = callee.debts;
   now_ = {.written = callee.caller.written | (now_.written & clobberable_) | link_};
   shadow_.wipe_below(values_[stack_pointer_]);
 }
@@ -177,13 +185,13 @@ void Checker::enter_handler(std::uint64_t address, std::uint64_t handler) {
              .entry = handler,
              .stack_pointer = UINT64_MAX,
              .caller = now_,
-             .debts = static_cast<std::uint32_t>(debts_end_ - debts_.data())};
+             .debts = debts_end_};
   now_ = {};
 }
 
 void Checker::leave_handler() {
   const Activation& handler = *top_--;
-  debts_end_ = &debts_[handler.debts];
+  debts_end_ = handler.debts;
   const Mask supplied = now_.written;
   now_ = handler.caller;
   now_.undefined &= ~supplied;

@@ -51,6 +51,9 @@ class Subject {
   // The register that the instruction stores, if it does.
   virtual std::optional<Register> stored_by(std::uint64_t /*address*/) { return {}; }
 
+  // Whether callees are meant to change what the instruction saved, as an unwinder's do.
+  virtual bool expects_overwrite(std::uint64_t /*saver*/) { return false; }
+
  protected:
   ~Subject() = default;
 };
@@ -126,7 +129,7 @@ class Checker {
     history_[++time_ % history_size] = {address, writes};
     for (; first != 0; first &= first - 1) {
       const auto number = static_cast<Register>(std::countr_zero(first));
-      *debts_end_++ = {values_[number], address, number, (now_.unsaved & bit(number)) == 0};
+      *debts_end_++ = {values_[number], address, now_.unsaved, number};
     }
   }
 
@@ -181,6 +184,19 @@ class Checker {
     return true;
   }
 
+  // The same for a whole prologue, whose frame begins at `offset`. The engine then marks each slot.
+  bool try_saves(std::uint64_t offset, Mask registers) {
+    if ((registers & ~(now_.unsaved & ~now_.written)) != 0) return false;
+    now_.unsaved &= ~registers;
+    shadow_.will_write(offset);
+    return true;
+  }
+
+  StackShadow::View shadow_at(std::uint64_t offset) const { return shadow_.view_at(offset); }
+
+  // The function gives back `size` bytes of its frame, and goes on.
+  void release(std::uint64_t address, std::uint64_t size) { shadow_.pop(address, size); }
+
   bool is_kept(Register number) const { return (kept_ & bit(number)) != 0; }
   bool is_fixed(Mask registers) const { return (fixed_ & registers) != 0; }
   bool is_callers(std::uint64_t address) const { return address >= top_->stack_pointer; }
@@ -193,23 +209,25 @@ class Checker {
 
   // --- Calls. The stack pointer is as before a call instruction, and after a return.
 
-  bool can_call_quickly() const {
-    return top_ != last_ && debts_end_ < debts_limit_ &&
-           (values_[stack_pointer_] & misalignment_) == 0;
+  bool can_call_quickly(std::uint64_t stack_pointer) const {
+    return top_ != last_ && debts_end_ < debts_limit_ && (stack_pointer & misalignment_) == 0;
   }
 
-  void call_quickly(const CallSite& site) {
-    const std::uint64_t stack_pointer = values_[stack_pointer_];
+  void call_quickly(const CallSite& site, std::uint64_t stack_pointer) {
     Activation& callee = *++top_;
     callee.earlier_site = callee.site;
     callee.site = site.address;
     callee.entry = site.target;
     callee.return_address = site.return_address;
     callee.stack_pointer = stack_pointer;
-    callee.debts = static_cast<std::uint32_t>(debts_end_ - debts_.data());
+    callee.debts = debts_end_;
     callee.author = site.author;
     callee.is_upset = false;
-    callee.caller = now_;
+    // One by one, as a wider load would wait for the stores that wrote them.
+    callee.caller.undefined = now_.undefined;
+    callee.caller.copied = now_.copied;
+    callee.caller.written = now_.written;
+    callee.caller.unsaved = now_.unsaved;
     now_ = {.undefined = (now_.undefined & arguments_) | not_given_,
             .copied = now_.copied & arguments_,
             .written = 0,
@@ -218,13 +236,13 @@ class Checker {
   }
 
   // A return to the right address.
-  bool try_return() {
-    if (values_[stack_pointer_] != top_->stack_pointer) return false;
+  bool try_return(std::uint64_t stack_pointer) {
+    if (stack_pointer != top_->stack_pointer) return false;
     if ((now_.undefined & now_.copied & kept_) != 0) return false;
-    for (const Debt* debt = debts_.data() + top_->debts; debt != debts_end_; ++debt) {
+    for (const Debt* debt = top_->debts; debt != debts_end_; ++debt) {
       if (values_[debt->number] != debt->value) return false;
     }
-    leave();
+    leave(stack_pointer);
     return true;
   }
 
@@ -234,17 +252,19 @@ class Checker {
   void check_return(std::uint64_t address, std::uint64_t target);
 
   // Ends the innermost call.
-  void leave() {
+  void leave() { leave(values_[stack_pointer_]); }
+
+  void leave(std::uint64_t stack_pointer) {
     Activation& callee = *top_--;
     const State& caller = callee.caller;
     const Mask lost = clobberable_ & (callee.author == Author::person ? ~Mask{0} : now_.written);
     callee.wrote = now_.written;
-    debts_end_ = debts_.data() + callee.debts;
+    debts_end_ = callee.debts;
     now_ = {.undefined = (caller.undefined & lasting_) | lost | (now_.undefined & results_),
             .copied = (caller.copied & lasting_ & ~lost) | (now_.copied & results_),
             .written = caller.written | (now_.written & clobberable_) | link_,
             .unsaved = caller.unsaved};
-    shadow_.wipe_below(values_[stack_pointer_]);
+    shadow_.wipe_below(stack_pointer);
   }
 
   // Ends the innermost call unjudged, as longjmp does.
@@ -277,6 +297,13 @@ class Checker {
     Mask unsaved = 0;
   };
 
+  struct Debt {
+    std::uint64_t value;
+    std::uint64_t block;
+    Mask unsaved;  // As it was then.
+    Register number;
+  };
+
   // One call. When it has ended, it stays to describe its caller's latest call.
   struct Activation {
     std::uint64_t site = 0;
@@ -286,16 +313,9 @@ class Checker {
     std::uint64_t stack_pointer = 0;
     State caller;
     Mask wrote = 0;
-    std::uint32_t debts = 0;  // Where its own begin.
+    Debt* debts = nullptr;  // Where its own begin.
     Author author = Author::person;
     bool is_upset = false;  // Its stack is wrong through a fault that is already reported.
-  };
-
-  struct Debt {
-    std::uint64_t value;
-    std::uint64_t block;
-    Register number;
-    bool was_saved;
   };
 
   struct Block {
@@ -308,6 +328,7 @@ class Checker {
   void check_target(std::uint64_t address, std::uint64_t target);
   Doubt doubt_on(Register number, std::uint64_t address) const;
   bool is_reliance(const Doubt& doubt, Use how, bool is_direct, Author author) const;
+  bool is_unset(std::uint64_t address) const;
   std::optional<Doubt> doubt_on_stack(const MemoryAccess& access, std::uint64_t offset);
   void check_overwrite(const MemoryAccess& access, bool is_save);
   void report(const Doubt& doubt);

@@ -120,7 +120,7 @@ void Checker::report(const Doubt& doubt) {
       message += ", which overwrote it";
     } else if (writer && written.line == call.line && written.file == call.file) {
       message += ", and `call` itself overwrites it";
-    } else if (writer && written.function != call.function) {
+    } else if (writer && std::ranges::count(subject_->stack(), written.function, &Frame::function) == 0) {
       damage = *writer;
       message += concatenate(", and an earlier call to ", name_of(*writer), " overwrote it");
     } else {
@@ -128,6 +128,11 @@ void Checker::report(const Doubt& doubt) {
     }
   }
   add(doubt.rule, number, doubt.read_at, damage, std::move(message));
+}
+
+bool Checker::is_unset(std::uint64_t address) const {
+  const std::uint64_t marks = shadow_.marks(shadow_.offset_of(address), 1);
+  return marks == 0 || (marks == StackShadow::popped && address >= values_[stack_pointer_]);
 }
 
 std::optional<Doubt> Checker::load(const MemoryAccess& access) {
@@ -142,7 +147,7 @@ std::optional<Doubt> Checker::load(const MemoryAccess& access) {
   std::uint64_t unset = 0;
   for (std::size_t index = 0; index < access.size; ++index) {
     const std::uint64_t marks = shadow_.marks(offset + index, 1);
-    if (marks == 0) unset |= byte_bits(index);
+    if (is_unset(access.address + index)) unset |= byte_bits(index);
     if ((marks & StackShadow::suspect) == 0) continue;
     copied = suspects_[offset + index];
     bits |= copied->bits << (8 * index);
@@ -157,6 +162,7 @@ std::optional<Doubt> Checker::load(const MemoryAccess& access) {
     }
     return {};
   }
+  if ((bits | unset) == 0) return {};
   // A compiler loads a member together with the padding beside it.
   const bool is_whole = (bits | unset) == StackShadow::spread(0xff, access.size);
   if (!is_whole && subject_->author_of(access.instruction) == Author::compiler) return {};
@@ -197,6 +203,7 @@ void Checker::check_overwrite(const MemoryAccess& access, bool is_save) {
   if (saved == 0 && !(is_save && holds_value)) return;
   const std::uint64_t saver =
       shadow_.writer(offset + (saved != 0 ? std::countr_zero(saved) / 8 : 0));
+  if (subject_->expects_overwrite(saver)) return;
   const std::optional<Register> victim = subject_->stored_by(saver);
   if (saved == 0 &&
       subject_->frame_at(saver).function == subject_->frame_at(access.instruction).function) {
@@ -247,6 +254,7 @@ void Checker::store(const MemoryAccess& access) {
     marks |= std::uint64_t{bits != 0 ? StackShadow::suspect : StackShadow::set} << (8 * index);
     if (bits != 0) (suspects_[offset + index] = *doubt).bits = bits;
   }
+  shadow_.end_save(offset);
   shadow_.write(offset, access.size, marks, access.instruction);
 }
 
@@ -255,10 +263,7 @@ void Checker::store_bytes(std::uint64_t instruction, std::uint64_t address, std:
   for (std::uint64_t at = address; at < address + size; ++at) {
     const std::uint64_t offset = shadow_.offset_of(at);
     if (is_callers(at)) check_overwrite({instruction, at, 1}, false);
-    // The whole slot is lost with its first byte.
-    if ((shadow_.marks(offset, 1) & StackShadow::saved) != 0) {
-      shadow_.set_marks(offset & ~3ULL, 4, StackShadow::spread(StackShadow::set, 4));
-    }
+    shadow_.end_save(offset);
     shadow_.write(offset, 1, StackShadow::set, instruction);
   }
 }
@@ -268,7 +273,7 @@ void Checker::use_bytes(std::uint64_t instruction, std::uint64_t address, std::u
   if (size == 0 || !shadow_.covers(address, size)) return;
   const std::uint64_t offset = shadow_.offset_of(address);
   for (std::uint64_t index = 0; index < size; ++index) {
-    if (shadow_.marks(offset + index, 1) != 0) return;
+    if (!is_unset(address + index)) return;
   }
   if (subject_->author_of(instruction) != Author::person) return;
   if (const std::optional<Doubt> doubt = doubt_on_stack({instruction, address, 1}, offset)) {

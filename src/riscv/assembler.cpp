@@ -5,6 +5,7 @@
 #include "base/failure.hpp"
 #include "riscv/asm_helpers.hpp"
 #include "riscv/asm_link.hpp"
+#include "riscv/gotos.hpp"
 
 namespace cairn::riscv {
 namespace {
@@ -101,6 +102,7 @@ Assembly assemble_files(std::vector<SourceFile> files, const AssemblyOptions& op
   }
   assembly.image.path = path;
   assembly.image.files = sources.take_files();
+  if (!options.exactly_rars) unmark_gotos(assembly.image);
   assembly.diagnostics = (pass ? pass->diagnostics : of_reading).finish(assembly.image.files);
   return assembly;
 }

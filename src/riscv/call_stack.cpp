@@ -89,18 +89,20 @@ bool CallStack::go_back(std::uint64_t target) {
   return true;
 }
 
-// A call's frame lies between the stack pointers at its own start and at its callee's.
+// A call's frame lies between the stack pointers at its own start and at its callee's. Where
+// two frames of a recursion meet, the stack pointer is the outer one's.
 const OpenCall* CallStack::frame_resumed_at(std::uint64_t address) const {
   const std::uint64_t stack_pointer = core_->registers[reg::sp];
   const Symbol* const function = core_->image.function_at(address);
+  const OpenCall* resumed = nullptr;
   for (const OpenCall* callee = core_->call; callee != core_->calls.data(); --callee) {
     if (callee->stack_pointer > stack_pointer && !is_handler(*callee)) break;
     if (stack_pointer <= callee[-1].stack_pointer &&
         function == core_->image.function_at(callee->site)) {
-      return callee - 1;
+      resumed = callee - 1;
     }
   }
-  return nullptr;
+  return resumed;
 }
 
 bool CallStack::leap(std::uint64_t target) {
@@ -115,10 +117,11 @@ bool CallStack::leap(std::uint64_t target) {
   const bool is_same_stack = stack.contains(stack_pointer) && stack.contains(call.stack_pointer);
   const bool has_moved = stack_pointer != call.stack_pointer;
   const bool looks_like_return = !has_moved || (is_same_stack && target == call.return_address);
-  if (reset != StackReset::loaded && looks_like_return) return false;
+  if (reset < StackReset::loaded && looks_like_return) return false;
 
   if (const OpenCall* const resumed = frame_resumed_at(address);
-      resumed != nullptr && (target != call.return_address || !has_moved)) {
+      resumed != nullptr &&
+      (target != call.return_address || !has_moved || reset == StackReset::unwound)) {
     unwind_to(resumed);
     return true;
   }

@@ -20,6 +20,12 @@ bool adjusts_stack(const Instruction& instruction) {
   return instruction.op == Op::addi && instruction.rd == reg::sp && instruction.rs1 == reg::sp;
 }
 
+// How __builtin_eh_return, and so libgcc's unwinder, drops the frames that an exception leaves.
+bool unwinds(const Instruction& instruction) {
+  return instruction.op == Op::add && instruction.rd == reg::sp && instruction.rs1 == reg::sp &&
+         instruction.rs2 == reg::a4;
+}
+
 }  // namespace
 
 class Code::Translation {
@@ -44,6 +50,7 @@ class Code::Translation {
       previous_ = *instruction;
       address_ += instruction->size;
     }
+    fuse_frames({first_, end_}, core_);
     for (Slot* slot = first_; slot + 1 < end_; ++slot) {
       if (const Handler both = fuse(slot[0].run, slot[1].run)) slot->run = both;
     }
@@ -66,6 +73,7 @@ class Code::Translation {
     compile(compiled, instruction, core_, checker_ != nullptr);
     if (checker_ != nullptr && checker_->is_fixed(writes(instruction))) compiled.run = stop_before;
     if (checker_ != nullptr && compiled.run != stop_before) tell_checker(instruction);
+    if (checker_ != nullptr && code_.is_pop(address_, instruction)) compiled.run = pop_handler();
     append() = compiled;
     ++done_;
     if (kind == Kind::branch) block_ = nullptr;
@@ -215,6 +223,10 @@ Transfer Code::transfer_of(std::uint64_t address, const Instruction& jump) const
   // A jal to the next instruction only reads the pc. One that links another register goes to a
   // helper that works in its caller's frame, such as __riscv_save_4.
   if (jump.rd == reg::ra) {
+    const Symbol* const label = jump.op == Op::jal && core_->image.is_hand_written(address)
+                                    ? core_->image.symbol_at(address + jump.immediate)
+                                    : nullptr;
+    if (label != nullptr && !label->is_called) return Transfer::jump;
     if (jump.op != Op::jal || jump.immediate != jump.size) return Transfer::call;
     const Instruction next = fetch(address + jump.size).value_or(Instruction{});
     const bool reads_pc =
@@ -235,6 +247,24 @@ Transfer Code::transfer_of(std::uint64_t address, const Instruction& jump) const
   return links ? Transfer::call : Transfer::jump;
 }
 
+bool Code::is_pop(std::uint64_t address, const Instruction& instruction) const {
+  if (!adjusts_stack(instruction) || instruction.immediate <= 0) return false;
+  const Instruction next = fetch(address + instruction.size).value_or(Instruction{});
+  return core_->image.is_hand_written(address) && !(next.op == Op::jalr && next.rs1 == reg::ra);
+}
+
+bool Code::is_in_unwinder(std::uint64_t address) const {
+  constexpr std::uint64_t farthest = 1024;
+  const auto [known, is_new] = in_unwinder_.try_emplace(address, false);
+  for (std::uint64_t at = address; is_new && at - address < farthest;) {
+    const std::optional<Instruction> instruction = fetch(at);
+    if (!instruction) break;
+    if (unwinds(*instruction)) return known->second = !core_->image.is_hand_written(at);
+    at += instruction->size;
+  }
+  return known->second;
+}
+
 StackReset Code::stack_reset(std::uint64_t entry, std::uint64_t address) const {
   constexpr std::uint64_t farthest = 4096;
   StackReset reset = StackReset::none;
@@ -247,6 +277,7 @@ StackReset Code::stack_reset(std::uint64_t entry, std::uint64_t address) const {
     if (!instruction) break;
     at += instruction->size;
     if ((writes(*instruction) >> reg::sp & 1) == 0 || reset == StackReset::loaded) continue;
+    if (unwinds(*instruction) && !core_->image.is_hand_written(address)) return StackReset::unwound;
     if (definition(instruction->op).kind == Kind::load) {
       reset = StackReset::loaded;
     } else if (!adjusts_stack(*instruction) && (reads(*instruction) >> reg::s0 & 1) == 0) {

@@ -13,7 +13,7 @@
 namespace cairn::riscv {
 
 // How a function's code has given the stack pointer a value other than by adding a constant.
-enum class StackReset : std::uint8_t { none, added, copied, loaded };
+enum class StackReset : std::uint8_t { none, added, copied, loaded, unwound };
 
 class Code {
  public:
@@ -35,6 +35,12 @@ class Code {
   check::Author author_of(std::uint64_t address) const;
   Transfer transfer_of(std::uint64_t address, const Instruction& jump) const;
 
+  // Whether hand-written code raises sp here, and the function goes on.
+  bool is_pop(std::uint64_t address, const Instruction& instruction) const;
+
+  // Whether the address is in the prologue of a function that throws exceptions.
+  bool is_in_unwinder(std::uint64_t address) const;
+
   // The last such change on the way from `entry` to `address`.
   StackReset stack_reset(std::uint64_t entry, std::uint64_t address) const;
 
@@ -52,6 +58,7 @@ class Code {
   bool is_all_code_;
   std::unordered_map<std::uint64_t, const Slot*> runs_;
   std::unordered_set<std::uint64_t> functions_;
+  mutable std::unordered_map<std::uint64_t, bool> in_unwinder_;
 };
 
 }  // namespace cairn::riscv

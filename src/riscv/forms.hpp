@@ -168,6 +168,14 @@ using Load = Move<Value, Access::read, Way>;
 template <typename Value, Route Way>
 using Store = Move<Value, Access::write, Way>;
 
+struct Pop {
+  CAIRN_FORM_RUN {
+    core.checker->release(first(slot, core), slot->operands.immediate);
+    result(slot, core) = as_register(effective_address(slot, core), core.image.xlen);
+    Next::go(slot + 1, core, budget);
+  }
+};
+
 // --- Control
 
 inline std::int64_t budget_after(const Slot* slot, std::int64_t budget) {
@@ -227,17 +235,19 @@ template <bool IsDirect, bool IsChecked>
 struct Call {
   CAIRN_FORM_RUN {
     const Goal goal = goal_of<IsDirect>(slot, core);
-    if (core.call == core.last_call || (IsChecked && !core.checker->can_call_quickly()))
+    const std::uint64_t stack_pointer = core.registers[reg::sp];
+    if (core.call == core.last_call ||
+        (IsChecked && !core.checker->can_call_quickly(stack_pointer)))
         [[unlikely]] {
       return stop_before(slot, core, budget);
     }
     jump(slot, core, budget, goal.run, [&]() __attribute__((always_inline)) {
       const std::uint64_t link = core.link_after(slot->address, slot->size);
       const auto entry = static_cast<std::uint32_t>(goal.address);
-      *++core.call = {link, slot + 1, core.registers[reg::sp], slot->address, entry};
+      *++core.call = {link, slot + 1, stack_pointer, slot->address, entry};
       core.registers[reg::ra] = link;
       if constexpr (IsChecked) {
-        core.checker->call_quickly({slot->address, entry, link, check::Author{slot->mode}});
+        core.checker->call_quickly({slot->address, entry, link, check::Author{slot->mode}}, stack_pointer);
       }
     });
   }
@@ -250,7 +260,7 @@ struct Return {
     const Slot* const resume = call.resume;
     const std::int64_t left = budget_after(slot, budget);
     if (core.registers[reg::ra] != call.return_address || resume == nullptr || left < 0 ||
-        (IsChecked && !core.checker->try_return())) [[unlikely]] {
+        (IsChecked && !core.checker->try_return(core.registers[reg::sp]))) [[unlikely]] {
       return stop_before(slot, core, budget);
     }
     --core.call;

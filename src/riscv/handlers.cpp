@@ -205,6 +205,8 @@ Handler jump_handler(Transfer transfer, bool is_direct, bool is_checked) {
   return is_checked ? handler<Return<true>> : handler<Return<false>>;
 }
 
+Handler pop_handler() { return handler<Pop>; }
+
 Handler onward_handler() { return handler<Onward>; }
 
 Handler block_handler() { return handler<Block>; }

@@ -24,6 +24,12 @@ bool is_save(const Instruction& instruction, const check::Checker& checker);
 // One handler that does the work of two in a row, or null.
 Handler fuse(Handler first, Handler second);
 
+// Gives each prologue and epilogue of a run one handler.
+void fuse_frames(std::span<Slot> run, const Core& core);
+
+// For a checked instruction that raises sp in the middle of a function.
+Handler pop_handler();
+
 void stop_before(const Slot* slot, Core& core, std::int64_t budget);
 void stop_with(const Slot* slot, Core& core, std::int64_t budget, FaultKind fault);
 

@@ -312,7 +312,6 @@ class Interpreter {
   std::optional<std::uint64_t> new_function_;
   std::uint64_t traps_taken_ = 0;  // They count towards the limit, or a loop of them would not end.
   bool is_untrappable_ = false;
-  bool has_lost_track_ = false;  // Calls were dropped, so a return to one of them is no fault.
 };
 
 }  // namespace

@@ -81,15 +81,20 @@ void Watch::before(const Instruction& instruction) {
       about.access_size != 0 ? access_memory(instruction) : use_operands(instruction);
   const RegisterSet written = transfer == Transfer::call ? 0 : writes(instruction);
   if (written == 0) return;
-  old_contents_ = core_->registers[lowest_of(written)];
+  if (!is_half_set_) old_contents_ = core_->registers[lowest_of(written)];
+  if (code_->is_pop(core_->pc, instruction)) checker_->release(old_contents_, instruction.immediate);
   checker_->write(core_->pc, written);
   if (doubt && about.kind != Kind::system) checker_->cast_doubt(lowest_of(written), *doubt);
 }
 
 void Watch::after(std::uint64_t address, const Instruction& instruction) {
   const RegisterSet written = writes(instruction);
-  if (checker_->is_fixed(written))
-    checker_->wrote_fixed(address, lowest_of(written), old_contents_);
+  if (!checker_->is_fixed(written)) return;
+  // `la` is two instructions, and glibc gives gp the same value twice by it.
+  const Instruction next = code_->fetch(address + instruction.size).value_or(Instruction{});
+  is_half_set_ = (instruction.op == Op::auipc || instruction.op == Op::lui) &&
+                 writes(next) == written && reads(next) == written;
+  if (!is_half_set_) checker_->wrote_fixed(address, lowest_of(written), old_contents_);
 }
 
 std::optional<Doubt> Watch::access_memory(const Instruction& instruction) {
@@ -141,7 +146,9 @@ void Watch::ran_into_function(std::uint64_t from, std::uint64_t function) {
   if (!last || author_of(from) != check::Author::person) return;
   const bool reaches_past = definition(last->op).kind == Kind::branch && last->immediate > 4 &&
                             checker_->depth() > 0 && from - core_->call->entry < 16;
-  if (reaches_past || frame_at(function).function.starts_with("__")) return;
+  const Instruction linked = code_->fetch(core_->registers[reg::t0] - 4).value_or(Instruction{});
+  const bool is_in_helper = definition(linked.op).kind == Kind::jump && linked.rd == reg::t0;
+  if (reaches_past || is_in_helper || frame_at(function).function.starts_with("__")) return;
   const std::uint64_t pc = std::exchange(core_->pc, from);
   checker_->fell_through(from, function);
   core_->pc = pc;
@@ -189,6 +196,8 @@ std::uint64_t Watch::stack_mover(std::uint64_t entry, std::uint64_t end, std::in
   }
   return same_way.value_or(first.value_or(end));
 }
+
+bool Watch::expects_overwrite(std::uint64_t saver) { return code_->is_in_unwinder(saver); }
 
 std::optional<Register> Watch::stored_by(std::uint64_t address) {
   const std::optional<Instruction> instruction = code_->fetch(address);

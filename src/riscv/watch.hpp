@@ -23,6 +23,7 @@ class Watch final : public check::Subject {
   std::uint64_t writer_from(std::uint64_t address, check::Register number) override;
   std::uint64_t stack_mover(std::uint64_t entry, std::uint64_t end, std::int64_t by) override;
   std::optional<check::Register> stored_by(std::uint64_t address) override;
+  bool expects_overwrite(std::uint64_t saver) override;
 
  private:
   std::optional<check::Doubt> access_memory(const Instruction& instruction);
@@ -33,6 +34,7 @@ class Watch final : public check::Subject {
   const Code* code_;
   check::Checker* checker_;
   std::uint64_t old_contents_ = 0;  // Of the register that is about to be written.
+  bool is_half_set_ = false;        // The last instruction gave it only its upper bits.
 };
 
 }  // namespace cairn::riscv
