@@ -29,7 +29,8 @@ def machine(seeds: range, folder: Path) -> bool:
         program = link_bare(folder / "random", machine_flags(xlen, "imafdc"), source)
         expected = under_qemu(xlen, program)
         forms: list[Words] = [[program], ["--dialect", "gnu", *["--rv64"] * (xlen == 64), source]]
-        for form, mode in itertools.product(forms, ([], ["--no-check"])):
+        modes: list[Words] = [[], ["--no-check"]]
+        for form, mode in itertools.product(forms, modes):
             run = under_cairn(folder, *mode, *form)
             if run.output != expected:
                 wrong += 1
@@ -43,9 +44,10 @@ def machine(seeds: range, folder: Path) -> bool:
 
 def is_silent(label: str, expected: bytes, folder: Path, words: Words) -> bool:
     run = under_cairn(folder, "--rule", "alignment", *words)
-    faults = [f"{it['rule']} at {it['line'] or it['address']}: {it['message']}" for it in run.findings]
+    faults = [f"{it['rule']} at {it['line'] or it['address']}: {it['message']}"
+              for it in run.findings]
     if run.output != expected or run.report["status"] != 0:
-        faults.append(f"the result differs from qemu's: {run.report.get('stop', {}).get('message')}")
+        faults.append(f"it differs from qemu: {run.report.get('stop', {}).get('message')}")
     for fault in faults:
         print(f"{label}, {Path(words[0]).name}: {fault}")
     return not faults
@@ -53,7 +55,8 @@ def is_silent(label: str, expected: bytes, folder: Path, words: Words) -> bool:
 
 def builds(seed: int) -> list[tuple[str, str]]:
     """Every level, with the compilers taking turns, so that three seeds try every pair."""
-    return [(list(COMPILERS)[(seed + at) % len(COMPILERS)], level) for at, level in enumerate(LEVELS)]
+    return [(list(COMPILERS)[(seed + at) % len(COMPILERS)], level)
+            for at, level in enumerate(LEVELS)]
 
 
 def compiled(compiler: str, flags: list[str], source: str, folder: Path) -> Path:
@@ -71,7 +74,8 @@ def bare_results(seed: int, folder: Path) -> Iterator[bool]:
     xlen = 64 if seed % 2 else 32
     flags = machine_flags(xlen, "imafdc" if seed % 4 > 1 else "imafd")
     for (name, source), (compiler, level) in itertools.product(sources.items(), builds(seed)):
-        assembly = compiled(compiler, [*flags, level, *["-fno-pic"] * (seed % 5 < 3)], source, folder)
+        assembly = compiled(compiler, [*flags, level, *["-fno-pic"] * (seed % 5 < 3)],
+                            source, folder)
         output_of(*COMPILERS[compiler], *flags, "-c", assembly, folder=folder)
         program = link_bare(folder / "program", flags, folder / "program.o", FINISH,
                             SOURCES / "memory.c")
@@ -95,8 +99,9 @@ def libraries(seeds: range, folder: Path) -> bool:
             flags = ["-std=c++17"] if name.endswith(".cpp") else []
             output_of(*COMPILERS[compiler], level, *flags, *["-msave-restore"] * (level == "-Os"),
                       "-static", "-o", folder / "program", CORRECT / name, "-lstdc++", "-lm")
-            results.append(is_silent(f"{name}, {compiler} {level}", under_qemu(64, folder / "program"),
-                                     folder, [folder / "program"]))
+            expected = under_qemu(64, folder / "program")
+            label = f"{name}, {compiler} {level}"
+            results.append(is_silent(label, expected, folder, [folder / "program"]))
     print(f"{len(results)} programs with the C or C++ library: {results.count(False)} not silent")
     return all(results)
 
@@ -106,7 +111,8 @@ def mutants(seeds: range, folder: Path) -> bool:
     for seed in seeds:
         compiler, level = builds(seed)[seed % len(LEVELS)]
         flags = [*machine_flags(32), level, "-fno-pic"]
-        programs = [("assembly", f"seed {it}", random_assembly(it), 1) for it in (2 * seed, 2 * seed + 1)]
+        programs = [("assembly", f"seed {it}", random_assembly(it), 1)
+                    for it in (2 * seed, 2 * seed + 1)]
         programs.append(("compiled", f"seed {seed}, {compiler} {level}",
                          compiled(compiler, flags, random_c(seed, 5), folder).read_text(), 5))
         for kind, name, source, every in programs:
@@ -114,7 +120,8 @@ def mutants(seeds: range, folder: Path) -> bool:
                 outcome = "named" if it.wanted & it.found else "missed" if it.wanted else "harmless"
                 counts[kind, outcome] += 1
                 if outcome == "missed":
-                    print(f"{kind}, {name}, line {it.line} ({it.text}): wanted {sorted(it.wanted)}, "
+                    print(f"{kind}, {name}, line {it.line} ({it.text}): "
+                          f"wanted {sorted(it.wanted)}, "
                           f"found {sorted(name for name in it.found if ' ' in name)}")
     shares = []
     for kind in ("assembly", "compiled"):

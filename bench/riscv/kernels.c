@@ -18,7 +18,8 @@ unsigned shifts(void) {
 
 unsigned matrices(void) {
   for (int row = 0; row < size; ++row) {
-    for (int column = 0; column < size; ++column) left[row][column] = right[column][row] = row ^ column;
+    for (int column = 0; column < size; ++column)
+      left[row][column] = right[column][row] = row ^ column;
   }
   for (int round = 0; round < 50; ++round) {
     for (int row = 0; row < size; ++row) {
@@ -71,7 +72,8 @@ unsigned mandelbrot(void) {
 
 static unsigned move_tower(int height, int from, int to, int spare) {
   if (height == 0) return 0;
-  return move_tower(height - 1, from, spare, to) + (unsigned)to + move_tower(height - 1, spare, to, from);
+  return move_tower(height - 1, from, spare, to) + (unsigned)to +
+         move_tower(height - 1, spare, to, from);
 }
 
 unsigned hanoi(void) { return move_tower(21, 0, 1, 2); }

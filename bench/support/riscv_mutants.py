@@ -80,7 +80,8 @@ def verdicts(source: str, folder: Path, every: int = 1) -> Iterator[Verdict]:
     watched.write_text("".join(monitored(*it) + "\n" for it in enumerate(lines)))
     link_bare(program, [*machine_flags(32), "-O1", "-ffreestanding"], watched, FINISH,
               SOURCES / "monitor.s", SOURCES / "memory.c", entry="_start")
-    original, expected, offsets = program.read_bytes(), under_qemu(32, program), file_offsets(program)
+    original, offsets = program.read_bytes(), file_offsets(program)
+    expected = under_qemu(32, program)
     mutant.write_text(source)
     run = under_cairn(folder, mutant, FINISH)
     if run.findings or run.output != expected:

@@ -79,7 +79,7 @@ def operand_row(chance: random.Random, kind: str) -> list[int]:
         row[1] = row[0] ^ chance.getrandbits(2) ^ chance.getrandbits(1) << (31, 63)[kind == "d"]
     product = as_number(row[0], kind) * as_number(row[1], kind)
     if kind != "x" and chance.random() < 0.25 and abs(product) < 3e38:
-        packed = struct.pack("<f", product) + b"\xff" * 4 if kind == "s" else struct.pack("<d", product)
+        packed = struct.pack("<f" if kind == "s" else "<d", product).ljust(8, b"\xff")
         row[2] = int.from_bytes(packed, "little")
     return row
 
@@ -111,7 +111,7 @@ class Writer:
                  for bits in operand_row(self.chance, kind)]
         body = []
         for operation in self.floats:
-            result, *sources = operation.kinds
+            source = operation.kinds[1]
             names = [("a" if kind == "x" else "fa") + str(index)
                      for index, kind in enumerate(operation.kinds)]
             text = f"{operation.name} {', '.join(names)}"
@@ -122,10 +122,12 @@ class Writer:
                 trials += [(f"{text}, {name}", mode << 5) for name in MODES]
                 trials += [(text, mode << 5 | 1)]
             for text, fcsr in trials:
-                body += [f"lla t0, table + {24 * rows * 'xsd'.index(sources[0])}", f"li t1, {rows}", "1:",
+                body += [f"lla t0, table + {24 * rows * 'xsd'.index(source)}",
+                         f"li t1, {rows}", "1:",
                          *(f"{self.load if name[0] == 'a' else 'fld'} {name}, {8 * index}(t0)"
                            for index, name in enumerate(names[1:])),
-                         f"li t2, {fcsr}", "fscsr t2", text, "frcsr t2", *self.record([names[0], "t2"]),
+                         f"li t2, {fcsr}", "fscsr t2", text, "frcsr t2",
+                         *self.record([names[0], "t2"]),
                          "addi t0, t0, 24", "addi t1, t1, -1", "bnez t1, 1b"]
         return self.program(body, table)
 
@@ -140,7 +142,8 @@ class Writer:
         pick, wide = self.chance.choice, self.xlen == 64
         result = self.register()
         pair = f"{result}, {pick([result, self.register()])}"
-        small = pick([0, 1, -1, 2047, -2048, self.chance.randint(-32, 31), self.chance.randint(-2048, 2047)])
+        small = pick([0, 1, -1, 2047, -2048, self.chance.randint(-32, 31),
+                      self.chance.randint(-2048, 2047)])
         return [pick([
             f"{pick((BY_REGISTER + wide * BY_REGISTER_64).split())} {pair}, {self.register()}",
             f"{pick(['add', 'xor', 'addw' if wide else 'add'])} {pair}, {self.register()}",
@@ -178,9 +181,10 @@ class Writer:
     def status(self) -> list[str]:
         how = self.chance.choice("wsc")
         result = self.register()
+        mode = self.chance.choice([0, 0, 0, 1, 2, 3, 4])
         return [self.chance.choice([f"csrr{how} {result}, fflags, {self.register()}",
                                     f"csrr{how}i {result}, fflags, {self.chance.randrange(32)}",
-                                    f"csrrwi {result}, frm, {self.chance.choice([0, 0, 0, 1, 2, 3, 4])}"])]
+                                    f"csrrwi {result}, frm, {mode}"])]
 
     def straight(self, most: int) -> list[str]:
         makers = self.chance.choices(

@@ -5,8 +5,8 @@ Each `main` computes a number from calls among its functions, and ends by `finis
 
 import random
 
-# For each type: its declaration, statements that set `v` from the number `n`, and a number from `v`.
-# They leave padding, other bit fields and other members unset, as C allows.
+# For each type: its declaration, statements that set `v` from the number `n`, and a number from
+# `v`. They leave padding, other bit fields and other members unset, as C allows.
 TYPES = [
     ("unsigned char {}", "v = n;", "v"),
     ("short {}", "v = n % 999;", "v"),
@@ -41,7 +41,8 @@ __attribute__((noinline)) static unsigned sum(int count, ...) {
 
 
 def linkage(chance: random.Random) -> str:
-    return chance.choice(["static", "static __attribute__((noinline))", "__attribute__((noinline))"])
+    apart = "__attribute__((noinline))"
+    return chance.choice(["static", f"static {apart}", apart])
 
 
 def random_c(seed: int, functions: int = 9) -> str:
@@ -50,7 +51,8 @@ def random_c(seed: int, functions: int = 9) -> str:
     for index, (declaration, setting, number) in enumerate(TYPES):
         name = f"T{index}"
         lines += [f"typedef {declaration.format(name)};",
-                  f"{linkage(chance)} {name} make{index}(unsigned n) {{ {name} v; {setting} return v; }}",
+                  f"{linkage(chance)} {name} make{index}(unsigned n) "
+                  f"{{ {name} v; {setting} return v; }}",
                   f"{linkage(chance)} unsigned mix{index}({name} v) {{ return {number}; }}"]
     signatures: list[list[int]] = []
 
@@ -59,7 +61,8 @@ def random_c(seed: int, functions: int = 9) -> str:
             return chance.choice(["sum(0)", "sum(1, n)", "sum(4, 1.5, n, 2.5, m)"])
         callee = chance.randrange(len(signatures))
         result, *parameters = signatures[callee]
-        arguments = ", ".join(f"make{it}({chance.choice('nm')} + {at})" for at, it in enumerate(parameters))
+        arguments = ", ".join(f"make{it}({chance.choice('nm')} + {at})"
+                              for at, it in enumerate(parameters))
         name = chance.choice([f"f{callee}", f"f{callee}", f"p{callee}"])
         return f"mix{result}({name}({arguments}))"
 
@@ -75,9 +78,10 @@ def random_c(seed: int, functions: int = 9) -> str:
             f"{{ unsigned last; int any = 0; for (unsigned i = 0; i < n % 3; ++i) "
             f"{{ if (any) m += last; last = {call()}; any = 1; }} if (any) n -= last; }}",
             f"{{ unsigned list[n % 7 + 1]; list[n % 7] = m; m = {call()}; n = list[n % 7] + m; }}",
-            f"{{ volatile unsigned big[900]; big[n % 900] = m; m += {call()}; m += big[n % 900]; }}",
-            f"switch (n % 7) {{ case 0: m += 3; case 1: n ^= m; break; case 2: m = {call()}; break; "
-            "case 3: n *= 5; case 4: m -= n; break; case 5: n >>= 1; }"])
+            f"{{ volatile unsigned big[900]; big[n % 900] = m; m += {call()}; "
+            "m += big[n % 900]; }",
+            f"switch (n % 7) {{ case 0: m += 3; case 1: n ^= m; break; case 2: m = {call()}; "
+            "break; case 3: n *= 5; case 4: m -= n; break; case 5: n >>= 1; }"])
 
     for index in range(functions):
         signature = chance.choices(range(len(TYPES)), k=1 + chance.choice([0, 1, 2, 2, 3, 5, 10]))
@@ -104,7 +108,7 @@ def student_function(chance: random.Random, index: int) -> list[str]:
     chance.shuffle(saved)
 
     def move(verb: str, name: str, offset: int) -> str:
-        return f"f{verb}d {name}, {offset}(sp)" if name[0] == "f" else f"{verb}w {name}, {offset}(sp)"
+        return (f"f{verb}d" if name[0] == "f" else f"{verb}w") + f" {name}, {offset}(sp)"
 
     def frame(names: list[str]) -> tuple[list[str], list[str]]:
         sizes = [8 if name[0] == "f" else 4 for name in names]
@@ -128,7 +132,8 @@ def student_function(chance: random.Random, index: int) -> list[str]:
         return [f"addi {temporary}, a0, 9", *push, *jump, *pop, f"add a0, a0, {temporary}"]
 
     prologue, epilogue = frame(saved)
-    body = [f"fcvt.d.w {name}, a0" if name[0] == "f" else f"addi {name}, a0, {chance.randint(1, 99)}"
+    body = [f"fcvt.d.w {name}, a0" if name[0] == "f"
+            else f"addi {name}, a0, {chance.randint(1, 99)}"
             for name in kept]
     if recurses:
         body += ["andi a0, a0, 3", f"beqz a0, bottom{index}", "addi a0, a0, -1", *call(index),
@@ -136,7 +141,8 @@ def student_function(chance: random.Random, index: int) -> list[str]:
     for callee in callees:
         body += [*call(callee), f"addi a0, a0, {chance.randint(1, 99)}"]
     for name in kept:
-        body += [f"fcvt.w.d t0, {name}", "add a0, a0, t0"] if name[0] == "f" else [f"add a0, a0, {name}"]
+        body += ([f"fcvt.w.d t0, {name}", "add a0, a0, t0"] if name[0] == "f"
+                 else [f"add a0, a0, {name}"])
     if chance.random() < 0.3:
         body += ["andi t0, a0, 2", f"beqz t0, late{index}", *epilogue, "ret", f"late{index}:"]
     leave = f"tail work{index - 1}" if index and chance.random() < 0.15 else "ret"

@@ -136,12 +136,14 @@ void Checker::check_debt(std::uint64_t address, const Debt& debt) {
     if (kept_a_single && (by_compiler || !held_a_double)) return;
   }
   if (!is_new(Rule::saved_register, number, address)) return;
-  add(Rule::saved_register, number, address, subject_->writer_from(debt.block, number),
+  const std::optional<std::uint64_t> spoiler = spoiler_of(number);
+  std::string_view cause = was_saved ? ": it was saved, but not restored from there" : "";
+  if (spoiler) cause = ": the slot where it was saved was overwritten";
+  if (is_from_nowhere) cause = ": it is loaded from a slot that it was not saved in";
+  add(Rule::saved_register, number, address,
+      spoiler ? *spoiler : subject_->writer_from(debt.block, number),
       concatenate(name_of(address), " returns with ", machine_->name_of(number), " changed from ",
-                  value_text(number, debt.value), " to ", value_text(number, value),
-                  is_from_nowhere  ? ": it is loaded from a slot that it was not saved in"
-                  : was_saved ? ": it was saved, but not restored from there"
-                                   : ""));
+                  value_text(number, debt.value), " to ", value_text(number, value), cause));
 }
 
 void Checker::check_target(std::uint64_t address, std::uint64_t target) {
@@ -155,7 +157,10 @@ void Checker::check_target(std::uint64_t address, std::uint64_t target) {
     damage = subject_->stack_mover(top_->entry, address, moved);
     cause = moved != 0 ? ": the stack pointer is not at the return address"
                        : ": the return address was overwritten";
-  } else if (target == nested.return_address && values_[*link] == target) {
+  } else if (const std::optional<std::uint64_t> spoiler = spoiler_of(*link)) {
+    damage = *spoiler;
+    cause = concatenate(": the slot where it saved ", machine_->name_of(*link), " was overwritten");
+  } else if (nested.site != 0 && target == nested.return_address && values_[*link] == target) {
     damage = nested.site;
     cause = concatenate(": the call to ", name_of(nested.entry), " overwrote ",
                         machine_->name_of(*link));

@@ -323,7 +323,16 @@ class Checker {
     Mask writes;
   };
 
+  // A store over a register that the storing function had saved, and the call that it was made in.
+  struct Spoiler {
+    std::uint64_t store = 0;
+    std::uint64_t site = 0;
+    std::uint64_t stack_pointer = 0;
+  };
+
   void make_room();
+  void note_spoiler(const MemoryAccess& access);
+  std::optional<std::uint64_t> spoiler_of(Register number) const;
   void check_debt(std::uint64_t address, const Debt& debt);
   void check_target(std::uint64_t address, std::uint64_t target);
   Doubt doubt_on(Register number, std::uint64_t address) const;
@@ -373,6 +382,7 @@ class Checker {
   std::vector<Finding> findings_;
   std::map<std::tuple<Rule, std::optional<Register>, std::uint64_t>, std::size_t> places_;
   std::array<Doubt, 64> doubts_;
+  std::array<Spoiler, 64> spoilers_;
   std::unordered_map<std::uint64_t, Doubt> suspects_;  // For each stack byte that is so marked.
   std::array<Block, history_size> history_;
 };

@@ -120,7 +120,8 @@ void Checker::report(const Doubt& doubt) {
       message += ", which overwrote it";
     } else if (writer && written.line == call.line && written.file == call.file) {
       message += ", and `call` itself overwrites it";
-    } else if (writer && std::ranges::count(subject_->stack(), written.function, &Frame::function) == 0) {
+    } else if (writer &&
+               std::ranges::count(subject_->stack(), written.function, &Frame::function) == 0) {
       damage = *writer;
       message += concatenate(", and an earlier call to ", name_of(*writer), " overwrote it");
     } else {
@@ -216,6 +217,23 @@ void Checker::check_overwrite(const MemoryAccess& access, bool is_save) {
                   line_of(saver)));
 }
 
+// A function may reuse a slot of its own, so this is no finding until a return goes wrong.
+void Checker::note_spoiler(const MemoryAccess& access) {
+  const std::uint64_t offset = shadow_.offset_of(access.address);
+  if ((shadow_.marks(offset, 1) & StackShadow::saved) == 0) return;
+  if (const std::optional<Register> victim = subject_->stored_by(shadow_.writer(offset))) {
+    spoilers_[*victim] = {access.instruction, top_->site, top_->stack_pointer};
+  }
+}
+
+std::optional<std::uint64_t> Checker::spoiler_of(Register number) const {
+  const Spoiler& last = spoilers_[number];
+  if (last.store == 0 || last.site != top_->site || last.stack_pointer != top_->stack_pointer) {
+    return {};
+  }
+  return last.store;
+}
+
 void Checker::store(const MemoryAccess& access) {
   if (!shadow_.covers(access.address, access.size)) {
     use(access.instruction, access.value, Use::publish);
@@ -233,7 +251,9 @@ void Checker::store(const MemoryAccess& access) {
   }
 
   std::optional<Doubt> doubt = use(access.instruction, access.value, Use::spill);
-  if (is_callers(access.address)) {
+  if (!is_callers(access.address)) {
+    note_spoiler(access);
+  } else if (!shadow_.trusts_everything()) {
     check_overwrite(access, is_save && by_stack_pointer);
     // The slot may be an argument or a result. It was a saved temporary if the callee never read
     // it, and the caller goes on to load it into the register that it came from.
@@ -262,7 +282,11 @@ void Checker::store_bytes(std::uint64_t instruction, std::uint64_t address, std:
   if (!shadow_.covers(address, size)) return;
   for (std::uint64_t at = address; at < address + size; ++at) {
     const std::uint64_t offset = shadow_.offset_of(at);
-    if (is_callers(at)) check_overwrite({instruction, at, 1}, false);
+    if (!is_callers(at)) {
+      note_spoiler({instruction, at, 1});
+    } else if (!shadow_.trusts_everything()) {
+      check_overwrite({instruction, at, 1}, false);
+    }
     shadow_.end_save(offset);
     shadow_.write(offset, 1, StackShadow::set, instruction);
   }

@@ -43,7 +43,8 @@ class StackShadow {
 
     void save(std::size_t place, std::size_t size, std::uint32_t writer) const {
       std::memset(marks + place, set | saved, size);
-      for (std::size_t word = 0; word < size; word += 4) std::memcpy(writers + place + word, &writer, 4);
+      for (std::size_t word = 0; word < size; word += 4)
+        std::memcpy(writers + place + word, &writer, 4);
     }
   };
 
@@ -122,6 +123,9 @@ class StackShadow {
     if (wipeable_ != 0) std::memset(marks_, set, addresses_.size());
     wipeable_ = 0;
   }
+
+  // Then nothing is wiped, so a mark may be that of a frame which has ended.
+  bool trusts_everything() const { return wipeable_ == 0; }
 
  private:
   // Most frames are no larger, and a wipe of a fixed size is a few instructions.

@@ -3,6 +3,7 @@
 
 #include "base/failure.hpp"
 #include "base/file.hpp"
+#include "cli/files.hpp"
 #include "cli/riscv_run.hpp"
 #include "report/output.hpp"
 #include "riscv/endings.hpp"
@@ -22,6 +23,27 @@ struct Options {
   riscv::MachineOptions machine;
 };
 
+// An overflow's finding has just shown the same stack.
+void tell_of_stop(report::RunSummary summary, std::span<const check::Finding> findings) {
+  if (!findings.empty() && findings.back().rule == check::Rule::stack_overflow) {
+    summary.stack.resize(1);
+  }
+  write_all(STDERR_FILENO, report::describe_stop(summary, report::wants_colour(STDERR_FILENO)));
+}
+
+// A grader must not take an earlier run's report for that of a program which never started.
+RiscvRun prepare(const Options& options) {
+  check_output(options.report, options.files);
+  try {
+    return {options.files, options.words, options.machine, {options.report}};
+  } catch (const Failure& failure) {
+    const report::RunSummary summary{"error", status_bad_input, 0, failure.what()};
+    if (!options.report.empty())
+      report::write_file(options.report, report::report_json(summary, {}));
+    throw;
+  }
+}
+
 int run_riscv(const Options& options) {
   if (options.files.empty())
     throw WrongCall("name a FILE: RISC-V assembly, or a static executable");
@@ -31,12 +53,10 @@ int run_riscv(const Options& options) {
   }
   if (options.machine.max_steps == 0U) throw WrongCall("--max-steps must be at least 1");
 
-  RiscvRun run(options.files, options.words, options.machine, {options.report});
+  RiscvRun run = prepare(options);
   const report::RunSummary summary = run.run(!options.no_check);
   if (options.registers) report::print(riscv::describe_registers(run.machine));
-  if (!summary.cause.empty()) {
-    write_all(STDERR_FILENO, report::describe_stop(summary, report::wants_colour(STDERR_FILENO)));
-  }
+  if (!summary.cause.empty()) tell_of_stop(summary, run.checker.findings());
   run.conclude(summary, options.report);
   const bool fails = options.strict && !run.checker.findings().empty() && summary.cause.empty();
   return fails ? status_findings : summary.status;

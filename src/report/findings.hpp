@@ -12,7 +12,7 @@
 namespace cairn::report {
 
 struct RunSummary {
-  std::string_view ending;  // "exit", "fault", "limit", "signal" or "interrupt".
+  std::string_view ending;  // "exit", "fault", "limit", "signal", "interrupt" or "error".
   int status = 0;
   std::uint64_t instructions = 0;
 

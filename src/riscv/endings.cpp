@@ -130,7 +130,7 @@ class Explainer {
     const auto value = static_cast<std::int64_t>(core_.registers[instruction_.rs1]);
     if (definition(instruction_.op).access_size == 0)
       return "an argument of the call is no address";
-    if (value <= -small || value >= small) return {};
+    if (instruction_.rs1 == reg::zero || value <= -small || value >= small) return {};
     if (!image_.is_hand_written(site_)) return "that is a null pointer, or a member of one";
     return concatenate(
         base(), " holds ", value,

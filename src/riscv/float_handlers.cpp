@@ -163,7 +163,8 @@ struct Family : Precision<Real> {
   template <Word OfProduct, Word OfAddend>
   static Real host_fused(Real a, Real b, Real c) {
     if (!P::is_single) return 0;
-    const double wide = double{OfProduct != 0 ? -a : a} * double{b} + double{OfAddend != 0 ? -c : c};
+    const double wide =
+        double{OfProduct != 0 ? -a : a} * double{b} + double{OfAddend != 0 ? -c : c};
     return (std::bit_cast<Word>(wide) & 0x1fffffff) == 0x10000000 ? 0 : static_cast<Real>(wide);
   }
   static bool host_equal(Real a, Real b) { return a == b; }

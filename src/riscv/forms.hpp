@@ -237,8 +237,7 @@ struct Call {
     const Goal goal = goal_of<IsDirect>(slot, core);
     const std::uint64_t stack_pointer = core.registers[reg::sp];
     if (core.call == core.last_call ||
-        (IsChecked && !core.checker->can_call_quickly(stack_pointer)))
-        [[unlikely]] {
+        (IsChecked && !core.checker->can_call_quickly(stack_pointer))) [[unlikely]] {
       return stop_before(slot, core, budget);
     }
     jump(slot, core, budget, goal.run, [&]() __attribute__((always_inline)) {
@@ -247,7 +246,8 @@ struct Call {
       *++core.call = {link, slot + 1, stack_pointer, slot->address, entry};
       core.registers[reg::ra] = link;
       if constexpr (IsChecked) {
-        core.checker->call_quickly({slot->address, entry, link, check::Author{slot->mode}}, stack_pointer);
+        core.checker->call_quickly({slot->address, entry, link, check::Author{slot->mode}},
+                                   stack_pointer);
       }
     });
   }

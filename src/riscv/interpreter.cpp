@@ -46,7 +46,10 @@ class Interpreter {
     while (!ending_) {
       const bool only_steps = observer_ != nullptr || core_.options.self_modifying;
       const std::uint64_t left = limit - core_.instructions - traps_taken_;
-      if (left == 0) return {.stop = Stop::step_limit, .address = core_.pc};
+      // Running off the end takes no step, though RARS stops before it would notice.
+      if (left == 0 && (core_.options.exactly_rars || !is_past_the_end())) {
+        return {.stop = Stop::step_limit, .address = core_.pc};
+      }
       if (interrupted != 0) return {.stop = Stop::interrupt, .address = core_.pc};
       const Slot* run =
           only_steps || left <= Code::longest_run + 1 ? nullptr : code_.run_at(core_.pc);
@@ -239,17 +242,22 @@ class Interpreter {
     ending_ = {.stop = Stop::fault, .address = address, .fault = std::move(fault)};
   }
 
-  void miss_instruction() {
+  bool is_past_the_end() const {
     const std::uint64_t address = core_.pc;
-    const bool is_assembly = image_.platform != Platform::linux_elf;
-    const bool is_aligned = address % (is_assembly ? 4 : 2) == 0;
-    // RARS ends quietly anywhere in the text, even after a wild jump.
-    const bool is_the_end =
-        core_.options.exactly_rars || address == image_.entry || image_.holds_code(address - 4);
-    if (is_assembly && is_aligned && image_.layout->text.contains(address) && is_the_end) {
-      return end_normally(Stop::dropped_off);
+    if (image_.platform == Platform::linux_elf || address % 4 != 0 || code_.fetch(address)) {
+      return false;
     }
-    raise({is_aligned ? FaultKind::fetch_access : FaultKind::fetch_misaligned, address}, previous_);
+    // RARS ends quietly anywhere in the text, even after a wild jump.
+    return image_.layout->text.contains(address) &&
+           (core_.options.exactly_rars || address == image_.entry ||
+            image_.holds_code(address - 4));
+  }
+
+  void miss_instruction() {
+    if (is_past_the_end()) return end_normally(Stop::dropped_off);
+    const bool is_aligned = core_.pc % (image_.platform == Platform::linux_elf ? 2 : 4) == 0;
+    raise({is_aligned ? FaultKind::fetch_access : FaultKind::fetch_misaligned, core_.pc},
+          previous_);
   }
 
   void end_normally(Stop stop) {

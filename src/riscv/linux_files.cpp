@@ -50,7 +50,7 @@ std::int64_t with_path(const LinuxCall& call, unsigned index, bool follow_last, 
   const std::string path = path_at(call, index);
   if (path.empty()) return -ENOENT;
   const std::optional<std::string> resolved = call.process.sandbox->resolve(path, follow_last);
-  return resolved ? or_errno(action(resolved->c_str())) : -EACCES;
+  return resolved ? or_errno(action(resolved->c_str())) : -EPERM;
 }
 
 std::int64_t open_file(const LinuxCall& call, const std::string& path, unsigned flags_index) {
@@ -241,7 +241,7 @@ std::int64_t working_folder(const LinuxCall& call) {
 
 std::int64_t rename_file(const LinuxCall& call) {
   const std::optional<std::string> target = call.process.sandbox->resolve(path_at(call, 3), false);
-  if (!target) return -EACCES;
+  if (!target) return -EPERM;
   return with_path(call, 1, false, [&](const char* path) {
     return renameat2(AT_FDCWD, path, AT_FDCWD, target->c_str(), call.integer(4) & RENAME_NOREPLACE);
   });

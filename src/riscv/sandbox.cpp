@@ -100,7 +100,7 @@ std::optional<std::string> Sandbox::resolve(std::string_view path, bool follow_l
 int Sandbox::open(std::string_view path, int flags, unsigned mode) const {
   const auto resolved = resolve(path, (flags & O_NOFOLLOW) == 0);
   if (!resolved) {
-    errno = EACCES;
+    errno = EPERM;  // Its number is 1, so even a bare system call returns -1.
     return -1;
   }
   return ::open(resolved->c_str(), flags | O_CLOEXEC | O_NOFOLLOW | O_NOCTTY, mode & 0777);

@@ -82,7 +82,8 @@ void Watch::before(const Instruction& instruction) {
   const RegisterSet written = transfer == Transfer::call ? 0 : writes(instruction);
   if (written == 0) return;
   if (!is_half_set_) old_contents_ = core_->registers[lowest_of(written)];
-  if (code_->is_pop(core_->pc, instruction)) checker_->release(old_contents_, instruction.immediate);
+  if (code_->is_pop(core_->pc, instruction))
+    checker_->release(old_contents_, instruction.immediate);
   checker_->write(core_->pc, written);
   if (doubt && about.kind != Kind::system) checker_->cast_doubt(lowest_of(written), *doubt);
 }

@@ -27,8 +27,7 @@ void PrintTo(const Case& it, std::ostream* out) { *out << it.name; }
 std::vector<Case> cases_in(const std::string& file) {
   std::vector<Case> cases;
   const testing::Workspace workspace;
-  for (const std::string& line :
-       testing::lines_of(workspace.read(CHECK_CASES + file))) {
+  for (const std::string& line : testing::lines_of(workspace.read(CHECK_CASES + file))) {
     if (line.starts_with("== ")) {
       cases.push_back({line.substr(3), ""});
     } else {
@@ -57,7 +56,8 @@ std::vector<std::string> marked(const std::string& source, std::string_view mark
   for (const std::string& line : testing::lines_of(source)) {
     ++number;
     const std::size_t at = line.find(marker);
-    if (at != std::string::npos) found.push_back(concatenate(number, line.substr(at + marker.size())));
+    if (at != std::string::npos)
+      found.push_back(concatenate(number, line.substr(at + marker.size())));
   }
   return found;
 }
