@@ -7,7 +7,7 @@ source "$(dirname "$(realpath "$0")")/../scripts/lib/common.sh"
 # These need x86 assembly or frames, clang, gdb or the host's loader, or a limit that qemu ignores.
 host_only='Trace.*:*EveryInstruction*:*Overwritten*:*ByAnyName*:*RealKernel*:*BadStderr*:*Debugger*'
 host_only+=':*NoCxxRuntimeAndFinds*:*AwkwardFrames*/2:*SameStack/4:*SameStack/8:*NeitherRules*'
-host_only+=':*FirstThrow/3:*TheStack/1:*FirstFormat*:*ACompareAndABranch*'
+host_only+=':*FirstThrow/3:*TheStack/1:*FirstFormat*:*ACompareAndABranch*:*NewLog*:*AddressSanitizer*'
 
 [[ $# -gt 0 ]] || set -- aarch64 riscv64
 locked build release runtime_tests

@@ -57,7 +57,11 @@ int run_command(const Command& command, const std::string& invocation,
 
   CLI::App parser;
   for (const Option& option : command.options) {
-    std::visit([&](auto* target) { add(parser, option, target); }, option.target);
+    CLI::Option* added =
+        std::visit([&](auto* target) { return add(parser, option, target); }, option.target);
+    // An unset shell variable must not pass for no option. Only a list may well be empty.
+    if (option.value.empty() || option.value == "FLAGS" || option.value == "TYPES") continue;
+    added->check([](const std::string& word) { return word.empty() ? "its value is empty" : ""; });
   }
   try {
     std::ranges::reverse(words);  // As CLI11 wants them.

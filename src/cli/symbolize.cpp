@@ -1,5 +1,6 @@
 // cairn symbolize: GNU addr2line's flags and output.
 
+#include <filesystem>
 #include <memory>
 
 #include "base/failure.hpp"
@@ -99,7 +100,12 @@ int symbolize(Options& options) {
   }
   if (!options.debug_folders.empty()) throw WrongCall("--debug-dir goes with --trace");
   options.style.demangle = !options.demangle.empty() && options.demangle != "none";
-  if (options.file.empty()) options.file = "a.out";
+  if (options.file.empty()) {
+    options.file = "a.out";
+    if (!options.is_drop_in && !std::filesystem::exists(options.file)) {
+      throw WrongCall("name the program or library with -e FILE");
+    }
+  }
   Session session(options);
   for_each_batch(options.addresses,
                  [&](std::span<const std::string_view> lines) { session.answer(lines); });

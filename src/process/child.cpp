@@ -32,6 +32,7 @@ void check_runnable(const std::string& path) {
   const auto refuse = [&](std::string_view cause, std::string_view part = {}) {
     throw Failure(Error{.cause = cause, .file = path, .part = part});
   };
+  if (file.type == ET_CORE) refuse("is a core dump; `cairn stack --core` reads it");
   if (file.type != ET_EXEC && file.type != ET_DYN) refuse("is an ELF file, but not a program");
   if (file.machine != EM_X86_64 || file.address_size != 8) {
     refuse("is not an x86-64 program, and Cairn runs no other kind");

@@ -59,6 +59,18 @@ bool ends_step(pid_t thread, int status) {
   return WSTOPSIG(status) == SIGTRAP && read_signal(thread).si_code == TRAP_TRACE;
 }
 
+void set_mask(pid_t thread, SignalSet mask) {
+  ptrace(PTRACE_SETSIGMASK, thread, sizeof mask, &mask);
+}
+
+// Blocks more of a stopped thread's signals, and returns the mask to give back to `set_mask`.
+SignalSet block(pid_t thread, SignalSet signals) {
+  SignalSet blocked = 0;
+  ptrace(PTRACE_GETSIGMASK, thread, sizeof blocked, &blocked);
+  set_mask(thread, blocked | signals);
+  return blocked;
+}
+
 __ptrace_request request_for(Pace pace) {
   if (pace == Pace::free) return PTRACE_CONT;
   return pace == Pace::one_step ? PTRACE_SINGLESTEP : PTRACE_SYSCALL;
@@ -139,10 +151,7 @@ bool Tracee::step(pid_t id) {
   const bool is_system_call = memory_.read_integer(before->rip, 2) == syscall_instruction;
 
   // A handler that ran first would come back to the breakpoint, and count as a second hit.
-  SignalSet blocked = 0;
-  ptrace(PTRACE_GETSIGMASK, id, sizeof blocked, &blocked);
-  const SignalSet quiet = blocked | ~faults;
-  ptrace(PTRACE_SETSIGMASK, id, sizeof quiet, &quiet);
+  const SignalSet blocked = block(id, ~faults);
   memory_.set_armed(before->rip, false);
 
   bool stepped = false;
@@ -162,7 +171,7 @@ bool Tracee::step(pid_t id) {
             (event_of(change.status) == PTRACE_EVENT_STOP || WSTOPSIG(change.status) == SIGSTOP);
   }
   memory_.set_armed(before->rip, true);
-  ptrace(PTRACE_SETSIGMASK, id, sizeof blocked, &blocked);
+  set_mask(id, blocked);
   return stepped;
 }
 
@@ -187,10 +196,7 @@ void Tracee::deliver(pid_t thread, const siginfo_t& signal) {
 // The kernel queues a signal again when it is passed to a thread that blocks it. The thread cannot
 // see its mask without a system call.
 void Tracee::postpone(pid_t thread, int signal, std::chrono::microseconds delay) {
-  SignalSet blocked = 0;
-  ptrace(PTRACE_GETSIGMASK, thread, sizeof blocked, &blocked);
-  const SignalSet quiet = blocked | signal_set(signal);
-  ptrace(PTRACE_SETSIGMASK, thread, sizeof quiet, &quiet);
+  const SignalSet blocked = block(thread, signal_set(signal));
   if (ptrace(PTRACE_SYSCALL, thread, nullptr, long{signal}) != 0) return;
   std::this_thread::sleep_for(delay);
   int status = 0;
@@ -198,7 +204,7 @@ void Tracee::postpone(pid_t thread, int signal, std::chrono::microseconds delay)
     ptrace(PTRACE_INTERRUPT, thread, nullptr, nullptr);
     if (waitpid(thread, &status, __WALL) != thread) return;
   }
-  ptrace(PTRACE_SETSIGMASK, thread, sizeof blocked, &blocked);
+  set_mask(thread, blocked);
   absorb({.id = thread, .status = status});
 }
 
@@ -218,10 +224,7 @@ std::optional<std::int64_t> Tracee::system_call(pid_t thread, std::uint64_t plac
   now->rip = place;
   now->orig_rax = UINT64_MAX;
   write_registers(thread, *now);
-  SignalSet blocked = 0;
-  ptrace(PTRACE_GETSIGMASK, thread, sizeof blocked, &blocked);
-  const SignalSet quiet = blocked | ~faults;
-  ptrace(PTRACE_SETSIGMASK, thread, sizeof quiet, &quiet);
+  const SignalSet blocked = block(thread, ~faults);
 
   for (int stops = 0; stops < 2;) {  // At its start, and at its end.
     int status = 0;
@@ -239,7 +242,7 @@ std::optional<std::int64_t> Tracee::system_call(pid_t thread, std::uint64_t plac
   }
   now = read_registers(thread);
   write_registers(thread, *saved);
-  ptrace(PTRACE_SETSIGMASK, thread, sizeof blocked, &blocked);
+  set_mask(thread, blocked);
   if (!now) return {};
   return static_cast<std::int64_t>(now->rax);
 }

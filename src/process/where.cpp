@@ -57,6 +57,8 @@ std::string Where::explain_absence(const Modules& modules) const {
     const object::Module& program = symbolizer.module();
     if (const auto problem = program.rejected ? program.rejected : symbolizer.damage()) {
       hint = concatenate(" (", *problem, ')');
+    } else if (const auto file = symbolizer.missing_file()) {
+      hint = concatenate(" (", *file, ')');
     } else if (!program.has_dwarf()) {
       hint = concatenate(" (", Printable{loaded.code.name},
                          " has no debug information: compile it with -g)");

@@ -6,6 +6,7 @@
 
 #include "base/failure.hpp"
 #include "base/file.hpp"
+#include "process/strings.hpp"
 #include "record/known_registers.hpp"
 #include "record/prototypes.hpp"
 #include "symbols/demangle.hpp"
@@ -27,18 +28,6 @@ std::string text_of_source(std::string_view path) {
   Arena arena;
   const Result<Bytes> file = map_file(path, arena);
   return file && file->size() <= largest_source ? std::string(as_text(*file)) : std::string();
-}
-
-std::string string_at(std::uint64_t address, Memory& memory) {
-  std::string text;
-  for (std::array<std::uint8_t, 64> block{}; text.size() < longest_format;) {
-    const auto part = std::span(block).subspan((address + text.size()) % block.size());
-    if (!memory.read(address + text.size(), part)) break;
-    const auto end = std::ranges::find(part, 0);
-    text.append(part.begin(), end);
-    if (end != part.end()) break;
-  }
-  return text;
 }
 
 }  // namespace
@@ -268,8 +257,8 @@ const Callee* FunctionCatalog::with_format(const Callee& callee, abi::RegisterFi
   if (!callee.prototype.ends_with('%')) return &callee;
   std::vector<std::uint8_t> pointer;
   if (!fetch(callee.passing.parameters.back(), registers, memory, 0, pointer)) return &callee;
-  const std::string letters =
-      letters_for_format(string_at(load<std::uint64_t>(pointer.data()), memory));
+  const std::string letters = letters_for_format(
+      process::string_at(load<std::uint64_t>(pointer.data()), memory, longest_format));
   if (letters.empty()) return &callee;
   const Callee*& known = by_format_[{&callee, letters}];
   if (known == nullptr) {

@@ -31,7 +31,8 @@ int worth(const object::Module* module) {
 DebugFiles::DebugFiles(const std::vector<std::string>& folders) {
   for (const std::string& folder : folders) {
     std::error_code error;
-    if (const fs::directory_iterator entries(folder, error); error) {
+    if (const fs::directory_iterator entries(folder, error);
+        error && !fs::is_regular_file(folder)) {
       throw Failure(
           Error{.cause = "cannot be searched", .file = folder, .system_code = error.value()});
     }
@@ -43,15 +44,19 @@ DebugFiles::DebugFiles(const std::vector<std::string>& folders) {
 const std::multimap<std::string, std::string>& DebugFiles::paths_by_build_id() {
   if (paths_) return *paths_;
   paths_.emplace();
+  const auto add = [this](std::string_view path) {
+    Arena arena;
+    const Result<object::ObjectFile> file = object::open_object(path, arena);
+    if (file && !file->build_id.empty()) paths_->emplace(as_text(file->build_id), path);
+  };
   for (const std::string_view folder : folders_) {
+    add(folder);  // It may be a file itself.
     std::error_code error;
     for (fs::recursive_directory_iterator
              entry(folder, fs::directory_options::skip_permission_denied, error),
          end;
          entry != end; entry.increment(error)) {
-      Arena arena;
-      const Result<object::ObjectFile> file = object::open_object(entry->path().native(), arena);
-      if (file && !file->build_id.empty()) paths_->emplace(as_text(file->build_id), entry->path());
+      add(entry->path().native());
     }
   }
   return *paths_;

@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -28,6 +29,7 @@ constexpr std::size_t reserve_size = std::size_t{16} << 20;
 constinit std::atomic<void*> reserve = nullptr;
 
 constinit CrashOptions options;
+struct stat first_destination;
 
 [[gnu::tls_model("initial-exec")]] constinit thread_local bool is_aborting = false;
 
@@ -54,6 +56,19 @@ void append_thread(Text& text) {
        << '\n';
 }
 
+// A program that closes stderr gives its number to the next file that it opens. A new log is only
+// written to, at its end, and stays open for the program's children.
+bool is_now_for_data(int descriptor) {
+  struct stat now{};
+  if (fstat(descriptor, &now) != 0 || !S_ISREG(now.st_mode)) return false;
+  if (now.st_dev == first_destination.st_dev && now.st_ino == first_destination.st_ino)
+    return false;
+  const int flags = fcntl(descriptor, F_GETFL);
+  if ((flags & O_APPEND) != 0) return false;
+  return (flags & O_ACCMODE) == O_RDWR || lseek(descriptor, 0, SEEK_CUR) < now.st_size ||
+         (fcntl(descriptor, F_GETFD) & FD_CLOEXEC) != 0;
+}
+
 // Unlike `write_all`, it waits for a descriptor that does not block.
 void write_patiently(std::string_view text) {
   while (!text.empty()) {
@@ -72,6 +87,7 @@ struct Part {
 };
 
 void write_report(const Incident& incident) {
+  if (is_now_for_data(options.descriptor)) return;
   if (void* memory = reserve.exchange(nullptr)) munmap(memory, reserve_size);
   find_descriptor();
 
@@ -119,6 +135,7 @@ void write_report(const Incident& incident) {
 
 void configure_reports(const CrashOptions& wanted) {
   options = wanted;
+  fstat(options.descriptor, &first_destination);
   if (reserve != nullptr) return;
   void* memory = mmap(nullptr, reserve_size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (memory != MAP_FAILED) reserve = memory;

@@ -10,6 +10,8 @@
 // of any length that repeats, and a long stretch of recursion with no regular cycle.
 #include "symbols/stack_text.hpp"
 
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <bit>
 #include <cstdint>
@@ -208,7 +210,16 @@ class StackWriter {
       text_ << ' ';
       rest.remove_prefix(tab + 1);
     }
-    text_ << (length < whole.size() ? " ...\n" : "\n");
+    text_ << (length < whole.size() ? " ..." : "");
+    if (is_edited(frame)) text_ << ink(note_colour) << "  [edited since the build]" << ink(plain);
+    text_ << '\n';
+  }
+
+  bool is_edited(const Frame& frame) {
+    struct stat source{};
+    struct stat built{};
+    return stat(arena_.copy(frame.file).data(), &source) == 0 &&
+           stat(arena_.copy(frame.module).data(), &built) == 0 && source.st_mtime > built.st_mtime;
   }
 
   // A symbolizer gives each path once, so where the name is stored serves as its key.

@@ -234,6 +234,33 @@ TEST_F(Reports, ALogWithADamagedTraceStillGivesTheOthers) {
               HasSubstr("no: cannot"));
 }
 
+TEST_F(Reports, GoToANewLogButNeverIntoAFileOfData) {
+  workspace.write("p.c", R"(
+    #include <fcntl.h>
+    #include <stdio.h>
+    #include <unistd.h>
+    int main(int count, char** words) {
+      if (*words[1] == 'l') freopen("file", "w", stderr); else close(2);
+      if (*words[1] == 'r') open("file", O_RDWR);
+      if (*words[1] == 'w') open("file", O_WRONLY);
+      return *(volatile int*)0;
+    })");
+  workspace.output_of("gcc -g p.c -o program; echo data >file");
+  for (const char* how : {"read-write", "write"}) {
+    EXPECT_EQ(start(how, preload).status, 128 + SIGSEGV);
+    EXPECT_EQ(workspace.read("file"), "data\n");
+  }
+  start("log", preload);
+  EXPECT_THAT(workspace.read("file"), HasSubstr("p.c:9"));
+}
+
+TEST_F(Reports, PreloadingLeavesAddressSanitizerWorking) {
+  workspace.write("p.cpp", R"(#include <thread>
+    int main() { std::thread([] { try { throw 1; } catch (int n) { (new int[1])[n] = 0; } }).join(); })");
+  workspace.output_of("g++ -g -fsanitize=address p.cpp -o program");
+  EXPECT_THAT(start("", preload).err, HasSubstr("heap-buffer-overflow"));
+}
+
 TEST_F(Reports, PreloadingBringsNoCxxRuntimeAndFindsOneThatComesLater) {
   workspace.write(
       "late.cpp",

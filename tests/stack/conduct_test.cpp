@@ -148,6 +148,21 @@ TEST_F(Stack, WithoutDebugInformationItGivesNamesAndOneHint) {
   EXPECT_THAT(refusal("--at program.c:1 program"), HasSubstr("-g"));
 }
 
+TEST_F(Stack, MarksSourceThatIsNewerThanTheProgram) {
+  build("int main(void) { return 0; }");
+  const std::string command = "cairn stack --at main ./program";
+  EXPECT_THAT(output_of(command), ::testing::EndsWith("return 0; }\n"));
+  EXPECT_THAT(output_of("touch -d '1 hour ago' program; " + command), HasSubstr("[edited since"));
+}
+
+TEST_F(Stack, NamesAnEmptyPlaceAndAMissingDwoFile) {
+  build("static int twice(int n) { return 2 * n; } int main(int n) { return twice(n); }",
+        "-O2 -gsplit-dwarf");
+  EXPECT_THAT(refusal("--at '' ./program", 2), HasSubstr("--at: its value is empty"));
+  output_of("rm *.dwo");
+  EXPECT_THAT(refusal("--at twice ./program"), HasSubstr(".dwo"));
+}
+
 TEST_F(Stack, SaysWhyAPlaceWasMissed) {
   build("void print_result(void) {}\nint main(void) { fputs(\"ran\", stderr); return 3; }\n");
   EXPECT_THAT(refusal("--at print_reslut program"),

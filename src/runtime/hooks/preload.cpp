@@ -14,6 +14,10 @@
 // Null unless the program starts with a C++ runtime.
 extern "C" [[gnu::weak]] CAIRN_EXPORT void __cxa_rethrow();
 
+// AddressSanitizer would refuse to start behind any other library. The hooks do pass calls on to
+// it.
+extern "C" CAIRN_EXPORT const char* __asan_default_options() { return "verify_asan_link_order=0"; }
+
 namespace cairn::runtime {
 
 // What libstdc++'s string_view calls for a position past the end.
