@@ -12,13 +12,13 @@ RARS is slow, so its answers are cached.
 
 import argparse
 import hashlib
+import os
 import pickle
 import re
 import shlex
 import shutil
 import subprocess
 import sys
-import tempfile
 from collections import Counter
 from pathlib import Path
 
@@ -32,17 +32,19 @@ WORDS = ["nc", "me", "sm", "ic", f"ae{REFUSED}", "se102", "200000",
 INPUT = "".join(f"{number}\n" for number in [5, 3, 12, 7, 1, 9, 4, 2, 0] * 4).encode()
 BARE_SECTION = rb"\.section\s+\.(text|data)\s"
 SAME = "run, and the same"
+SCRATCH = CACHE / "rars-scratch/program"  # Always the same, as a program can print its folder.
 
 Outcome = dict[str, bytes | int]
 
 
-def outcome_of(command: list[str], program: Path, scratch: Path) -> Outcome | None:
+def outcome_of(command: list[str], program: Path) -> Outcome | None:
     """None when it does not end."""
-    shutil.rmtree(scratch, ignore_errors=True)
-    folder = shutil.copytree(program.parent, scratch)
+    shutil.rmtree(SCRATCH, ignore_errors=True)
+    folder = shutil.copytree(program.parent, SCRATCH)
+    environment = {**os.environ, "CAIRN_ALLOW_DIR": str(SCRATCH.parent)}
     try:
         run = subprocess.run([*command, *WORDS, program.name], cwd=folder, input=INPUT,
-                             capture_output=True, timeout=60, check=False)
+                             env=environment, capture_output=True, timeout=60, check=False)
     except subprocess.TimeoutExpired:
         return None
     if run.returncode == REFUSED:
@@ -54,30 +56,29 @@ def outcome_of(command: list[str], program: Path, scratch: Path) -> Outcome | No
             **{dump.name: dump.read_bytes() for dump in folder.glob("dump.*")}}
 
 
-def cached_outcome_of(rars: list[str], program: Path, scratch: Path) -> Outcome | None:
+def cached_outcome_of(rars: list[str], program: Path) -> Outcome | None:
     question = pickle.dumps((rars, WORDS, INPUT, str(program.resolve()), program.read_bytes()))
     answer = CACHE / "rars" / hashlib.sha256(question).hexdigest()
     if not answer.exists():
         answer.parent.mkdir(parents=True, exist_ok=True)
-        answer.write_bytes(pickle.dumps(outcome_of(rars, program, scratch)))
+        answer.write_bytes(pickle.dumps(outcome_of(rars, program)))
     outcome: Outcome | None = pickle.loads(answer.read_bytes())
     return outcome
 
 
-def compare(rars: list[str], program: Path, scratch: Path) -> str:
-    theirs = cached_outcome_of(rars, program, scratch)
+def compare(rars: list[str], program: Path) -> str:
+    theirs = cached_outcome_of(rars, program)
     if theirs is None or "Exception in thread" in str(theirs.get("messages")):
         return "RARS hangs or crashes"
-    ours = outcome_of([CAIRN, "rars"], program, scratch) or {}
+    ours = outcome_of([CAIRN, "rars"], program) or {}
     if ours == theirs:
         return "refused by both" if ours["status"] == REFUSED else SAME
     if theirs["status"] == REFUSED and re.search(BARE_SECTION, program.read_bytes()):
         return "refused by RARS, which has no `.section .text` or `.section .data`"
-    if outcome_of(rars, program, scratch) != theirs:
-        return "RARS differs from itself"
-    print(program, "differs in:", *(key for key in theirs if ours.get(key) != theirs[key]),
+    verdict = "DIFFERENT" if outcome_of(rars, program) == theirs else "RARS varies"
+    print(f"{verdict}: {program}:", *(key for key in theirs if ours.get(key) != theirs[key]),
           flush=True)
-    return "DIFFERENT"
+    return verdict
 
 
 def main() -> None:
@@ -90,9 +91,7 @@ def main() -> None:
         return
     programs = {path.read_bytes(): path for folder in options.folders
                 for path in sorted(folder.rglob("*")) if path.suffix.lower() in (".s", ".asm")}
-    with tempfile.TemporaryDirectory() as scratch:
-        counts = Counter(compare(options.rars, program, Path(scratch) / "program")
-                         for program in programs.values())
+    counts = Counter(compare(options.rars, program) for program in programs.values())
     for verdict, count in counts.most_common():
         print(f"{count:5} {verdict}")
     sys.exit("DIFFERENT" in counts or SAME not in counts)

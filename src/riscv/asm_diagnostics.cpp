@@ -18,8 +18,7 @@ void Diagnostics::error(const Where& where, Mistake mistake) {
 }
 
 void Diagnostics::warning(const Where& where, Mistake mistake) {
-  if (entries_.size() - errors_ < limits::errors)
-    entries_.push_back({where, std::move(mistake), false});
+  if (++warnings_ <= limits::errors) entries_.push_back({where, std::move(mistake), false});
 }
 
 std::vector<Diagnostic> Diagnostics::finish(std::span<const SourceFile> files) {

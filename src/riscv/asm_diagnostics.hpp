@@ -19,6 +19,7 @@ class Diagnostics {
   void warning(const Where& where, Mistake mistake);
 
   std::size_t error_count() const { return errors_; }
+  std::size_t warning_count() const { return warnings_; }  // With those too many to keep.
 
   // Searching every name for each of very many errors would take time in their product.
   bool has_time_for_advice() const { return entries_.size() < 50; }
@@ -34,6 +35,7 @@ class Diagnostics {
 
   std::vector<Entry> entries_;
   std::size_t errors_ = 0;
+  std::size_t warnings_ = 0;
 };
 
 // "did you mean 'loop'?", or nothing.

@@ -275,6 +275,12 @@ void common(Call& call) {
 }
 
 void assign(Call& call) {
+  // RARS skips the line, and no other line can depend on it.
+  if (!call.pass.rules.gnu && !call.operands.at_end() && !call.operands.rest()[0].is_name()) {
+    return call.pass.warn(call.operands.rest()[0].span,
+                          "this is not a name, so the line defines nothing and is skipped",
+                          "write it as in: .equ SIZE, 10");
+  }
   const Token& name = call.take_name("a name and a value", "SIZE, 10");
   call.operands.take_if('=');
   if (call.pass.output.kind() == SectionKind::discarded) return;

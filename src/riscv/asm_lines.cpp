@@ -133,7 +133,7 @@ void Lines::substitute(Tokens line, const Bindings& bindings, std::vector<Token>
         result.push_back(part);
       }
       result[first].gap = token.gap;
-      pass_.budget.spend(result.size() - first, token.span);
+      pass_.budget.spend(Tokens(result).subspan(first));
       continue;
     }
     if (token.is_name() && macro.labels.contains(token.text)) {
@@ -156,7 +156,7 @@ void Lines::run(std::span<const Line> lines, const Bindings* bindings) {
     const Where where = pass_.where;
     try {
       Tokens tokens = unit_.tokens_of(line);
-      if (depth_ > 0) pass_.budget.spend(tokens.size(), tokens[0].span);
+      if (depth_ > 0) pass_.budget.spend(tokens);
       if (bindings != nullptr) {
         substitute(tokens, *bindings, substituted);
         tokens = substituted;
@@ -232,9 +232,12 @@ void Lines::nest(std::span<const Line> body, const Bindings* bindings, Span span
   if (depth_ == limits::nesting)
     throw Mistake{span, concatenate("macros may nest ", limits::nesting, " deep"), "", true};
   pass_.budget.spend(1, span);
+  const std::size_t warnings = pass_.diagnostics.warning_count();
   ++depth_;
   run(body, bindings);
   --depth_;
+  // Wording a warning takes as long as many tokens do.
+  pass_.budget.spend(256 * (pass_.diagnostics.warning_count() - warnings), span);
 }
 
 void Lines::repeat(Tokens heading, std::span<const Line> body, const Bindings* bindings) {

@@ -173,6 +173,8 @@ Expression OperandReader::plain() {
   const bool has_sign = !at_end() && first_word_size(rest_) == 2;
   const bool negated = has_sign && take().is('-');
   const Token& token = take();
+  if (has_sign && token.text[0] == '\'')
+    throw Mistake{token.span, "RARS allows no sign before a character", "write its number"};
   if (token.kind == TokenKind::integer) return literal(token, negated);
   if (!token.is_name()) throw not_a_value(token, pass_->rules);
   return pass_->symbols.reference(token.text);

@@ -1,7 +1,7 @@
 // What every part of the assembler shares: the rules in force, places in the source, and limits.
 //
 // The assembler works in stages, one a file. asm_source reads a file and those it includes into
-// lines of tokens; asm_macros expands macros; asm_directives and asm_instructions write each
+// lines of tokens; asm_lines expands macros; asm_directives and asm_instructions write each
 // statement to an asm_output; and assembler.cpp fills in the labels and makes the Image.
 #pragma once
 

@@ -15,6 +15,8 @@
 namespace cairn::riscv::assembler {
 namespace {
 
+constexpr std::size_t long_token = 32;  // Bytes that take as long as one more token.
+
 std::string from_utf16(std::string_view bytes, bool big_endian) {
   std::string text;
   char32_t high = 0;
@@ -56,6 +58,10 @@ void Budget::spend(std::size_t tokens, Span span) {
                 "", true};
 }
 
+void Budget::spend(Tokens tokens) {
+  for (const Token& token : tokens) spend(1 + token.text.size() / long_token, token.span);
+}
+
 void Equivalents::define(Tokens line, const Rules& rules) {
   if (line.size() < 3 || !line[1].is_name()) {
     throw Mistake{span_of(line), ".eqv needs a name and what it stands for",
@@ -82,7 +88,7 @@ void Equivalents::append(const Token& token, std::vector<Token>& tokens, Budget&
                          std::size_t depth) const {
   const auto found = token.is_name() && !texts_.empty() ? texts_.find(token.text) : texts_.end();
   if (found == texts_.end()) {
-    budget.spend(1, token.span);
+    budget.spend({&token, 1});
     tokens.push_back(token);
     return;
   }
@@ -91,7 +97,7 @@ void Equivalents::append(const Token& token, std::vector<Token>& tokens, Budget&
                                           " is defined through itself, or through more than ",
                                           limits::nesting, " other names")};
   }
-  budget.spend(found->second.size(), token.span);
+  budget.spend(found->second.size() + token.text.size() / long_token, token.span);
   for (const Token& part : found->second) {
     Token placed = part;
     placed.span = token.span;

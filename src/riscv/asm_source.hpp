@@ -18,6 +18,7 @@ namespace cairn::riscv::assembler {
 class Budget {
  public:
   void spend(std::size_t tokens, Span span);
+  void spend(Tokens tokens);  // A long one counts as several.
 
  private:
   std::size_t spent_ = 0;

@@ -109,6 +109,9 @@ TEST(Dialect, KeepsRarsQuirksOnlyWhereAsked) {
   EXPECT_EQ(data_of(".ascii \"\xe9😀\""), "é😀");
   EXPECT_EQ(code_of(".data\nnop\n.text\nli a0, 4294967297", exact), "li a0, 1");
   EXPECT_EQ(code_of("slli a0, a0, 64", exact_64), "slli a0, a0, 0");
+  EXPECT_THAT(messages_of("li a0, -'1'", exact), HasSubstr("no sign before a character"));
+  EXPECT_EQ(code_of("li a0, -'1'"), "li a0, -49");
+  EXPECT_EQ(code_of(".equ '0', 48\nli a0, '0'"), "li a0, 48");
 }
 
 TEST(Dialect, AcceptsWhatRarsRefuses) {
@@ -198,6 +201,10 @@ TEST(Limits, RefuseWhatWouldNeverEnd) {
   for (int level = 1; level < 40; ++level)
     macros += concatenate(".macro m", level, "\nm", level - 1, "\nm", level - 1, "\n.end_macro\n");
   EXPECT_THAT(messages_of(macros + "m39"), HasSubstr("expands to more than"));
+  // Too few tokens to reach the limit by their count, but each is slow.
+  for (const std::string& slow : {".globl " + std::string(100000, 'a'), ".unknown"s}) {
+    EXPECT_THAT(messages_of(".rept 1000000\n" + slow + "\n.endr"), HasSubstr("expands to more"));
+  }
   EXPECT_THAT(messages_of(".data\n.word 0:2000000000"), HasSubstr("no room"));
   EXPECT_THAT(messages_of("li a0, " + std::string(100000, '(')),
               HasSubstr("an expression may have"));
