@@ -11,6 +11,7 @@ void TraceCheck::conclude(const process::Stop& stop, int status, const std::stri
   if (stop.reason != Reason::exit) {
     run.ending = stop.reason == Reason::interrupt ? "interrupt" : "signal";
     run.cause = report::headline(stop, {});
+    if (!stop.stacks.threads.empty()) run.stack = stop.stacks.threads.front().frames;
   }
   if (check_.was_cut_short()) {
     run.advice = "--check covered only the steps that were recorded";

@@ -60,6 +60,8 @@ TEST_F(AssemblyCheck, FindsAWrongStackPointerOrReturnAddress) {
               ElementsAre("stack-pointer rsp 5 2 1", "return-address - 5 2 1"));
   EXPECT_EQ(outcome.status, 139);
   EXPECT_EQ(report["ending"], "signal");
+  EXPECT_THAT(findings("f: nop|ud2"), IsEmpty());
+  EXPECT_EQ(report["stop"]["line"], 3);
   EXPECT_THAT(findings("f: pop rax|push rax|push rax|ret"), ElementsAre("stack-pointer rsp 5 4 1"));
   EXPECT_THAT(findings("f: mov rax, 0x4141414141414141|mov [rsp], rax|ret"),
               ElementsAre("return-address - 4 3 1"));
