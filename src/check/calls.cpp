@@ -1,5 +1,6 @@
 // The rules that are judged at calls and returns, and the making of findings.
 #include <algorithm>
+#include <utility>
 
 #include "base/failure.hpp"
 #include "check/checker.hpp"
@@ -122,7 +123,7 @@ void Checker::check_debt(std::uint64_t address, const Debt& debt) {
       (now_.undefined & now_.copied & bit(number)) != 0 ? &doubts_[number] : nullptr;
   const bool is_from_nowhere = doubt != nullptr && doubt->rule == Rule::unset_stack;
   const bool was_saved = (debt.unsaved & bit(number)) == 0;
-  if (value == debt.value) {
+  if (value == debt.value || is_excused(number)) {
     // It is right by luck, if it came from a slot that it was never saved in.
     if (is_from_nowhere) report(*doubt);
     return;
@@ -135,6 +136,7 @@ void Checker::check_debt(std::uint64_t address, const Debt& debt) {
     const bool kept_a_single = value == (debt.value | ~std::uint64_t{UINT32_MAX});
     if (kept_a_single && (by_compiler || !held_a_double)) return;
   }
+  excuse_callers(debt);
   if (!is_new(Rule::saved_register, number, address)) return;
   const std::optional<std::uint64_t> spoiler = spoiler_of(number);
   std::string_view cause = was_saved ? ": it was saved, but not restored from there" : "";
@@ -144,6 +146,24 @@ void Checker::check_debt(std::uint64_t address, const Debt& debt) {
       spoiler ? *spoiler : subject_->writer_from(debt.block, number),
       concatenate(name_of(address), " returns with ", machine_->name_of(number), " changed from ",
                   value_text(number, debt.value), " to ", value_text(number, value), cause));
+}
+
+// A caller that has yet to write the register will log the spoiled value, and is not to blame for
+// restoring the true one.
+void Checker::excuse_callers(const Debt& debt) {
+  for (std::size_t level = depth(); level > 0; --level) {
+    if ((activations_[level].caller.written & bit(debt.number)) != 0) return;
+    std::map<Register, std::uint64_t>& given = given_[level - 1];
+    if (!std::exchange(activations_[level - 1].was_let_down, true)) given.clear();
+    if (!given.try_emplace(debt.number, debt.value).second) return;
+  }
+}
+
+bool Checker::is_excused(Register number) {
+  if (!top_->was_let_down) return false;
+  const std::map<Register, std::uint64_t>& given = given_[depth()];
+  const auto found = given.find(number);
+  return found != given.end() && found->second == values_[number];
 }
 
 void Checker::check_target(std::uint64_t address, std::uint64_t target) {

@@ -223,6 +223,7 @@ class Checker {
     callee.debts = debts_end_;
     callee.author = site.author;
     callee.is_upset = false;
+    callee.was_let_down = false;
     // One by one, as a wider load would wait for the stores that wrote them.
     callee.caller.undefined = now_.undefined;
     callee.caller.copied = now_.copied;
@@ -315,7 +316,8 @@ class Checker {
     Mask wrote = 0;
     Debt* debts = nullptr;  // Where its own begin.
     Author author = Author::person;
-    bool is_upset = false;  // Its stack is wrong through a fault that is already reported.
+    bool is_upset = false;      // Its stack is wrong through a fault that is already reported.
+    bool was_let_down = false;  // Its entry in `given_` is its own.
   };
 
   struct Block {
@@ -334,6 +336,8 @@ class Checker {
   void note_spoiler(const MemoryAccess& access);
   std::optional<std::uint64_t> spoiler_of(Register number) const;
   void check_debt(std::uint64_t address, const Debt& debt);
+  void excuse_callers(const Debt& debt);
+  bool is_excused(Register number);
   void check_target(std::uint64_t address, std::uint64_t target);
   Doubt doubt_on(Register number, std::uint64_t address) const;
   bool is_reliance(const Doubt& doubt, Use how, bool is_direct, Author author) const;
@@ -384,6 +388,8 @@ class Checker {
   std::array<Doubt, 64> doubts_;
   std::array<Spoiler, 64> spoilers_;
   std::unordered_map<std::uint64_t, Doubt> suspects_;  // For each stack byte that is so marked.
+  // By depth: what a call was given in the registers that a callee spoiled before it wrote them.
+  std::unordered_map<std::size_t, std::map<Register, std::uint64_t>> given_;
   std::array<Block, history_size> history_;
 };
 

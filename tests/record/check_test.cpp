@@ -51,6 +51,10 @@ TEST_F(AssemblyCheck, BlamesTheFunctionThatChangedASavedRegister) {
 
   EXPECT_THAT(findings("f: push r12|push r13|mov r12, 1|mov r13, 2|pop r12|pop r13|ret"),
               ElementsAre("saved-register r12 8 4 1", "saved-register r13 8 5 1"));
+  EXPECT_THAT(findings("f: push rbx|call g|pop rbx|ret|g: not rbx|ret"),
+              ElementsAre("saved-register rbx 7 6 1"));
+  EXPECT_THAT(findings("f: push rax|call g|pop rax|mov ebx, 77|ret|g: not rbx|ret"),
+              ElementsAre("saved-register rbx 8 7 1", "saved-register rbx 6 5 1"));
   EXPECT_THAT(findings("f: not r15|jmp rand"), ElementsAre("saved-register r15 3 2 1"));
   EXPECT_THAT(findings("f: not r15|jmp plain"), ElementsAre("saved-register r15 3 2 1"));
 }
