@@ -119,9 +119,10 @@ class AssemblyCheck::Thread final : public check::Subject {
   std::vector<Frame> stack() override {
     std::vector<Frame> frames;
     CodeAddress address = CodeAddress::instruction(here_);
-    for (auto call = calls_.rbegin(); call != calls_.rend(); ++call) {
-      append_frames(address, call->latest_own != 0 ? call->name : "", frames);
-      address = CodeAddress::return_address(call->return_address);
+    for (std::size_t level = calls_.size(); level > 0; --level) {
+      const Call& call = calls_[level - 1];
+      append_frames(address, call.latest_own != 0 ? call.name : "", frames);
+      address = CodeAddress::return_address(call.return_address);
     }
     return frames;
   }

@@ -1,6 +1,7 @@
 #include "riscv/asm_diagnostics.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "base/failure.hpp"
 #include "process/near_misses.hpp"
@@ -22,9 +23,11 @@ void Diagnostics::warning(const Where& where, Mistake mistake) {
 }
 
 std::vector<Diagnostic> Diagnostics::finish(std::span<const SourceFile> files) {
-  std::ranges::stable_sort(entries_, {}, [](const Entry& entry) { return entry.where.order; });
+  std::multimap<std::uint32_t, Entry*> in_order;
+  for (Entry& entry : entries_) in_order.emplace(entry.where.order, &entry);
   std::vector<Diagnostic> diagnostics;
-  for (auto& [where, mistake, is_error] : entries_) {
+  for (const auto& ranked : in_order) {
+    auto& [where, mistake, is_error] = *ranked.second;
     constexpr std::size_t longest_line = 4096;
     const SourceFile& file = files[where.written.file];
     const std::string_view rest =

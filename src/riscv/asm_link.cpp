@@ -125,9 +125,9 @@ void Filler::fill(const Fixup& fixup) {
 }
 
 std::vector<Statement> sorted_statements(Pass& pass) {
-  const auto address_of = [](const auto& entry) { return entry.first.address; };
-  if (!std::ranges::is_sorted(pass.statements, {}, address_of))
-    std::ranges::stable_sort(pass.statements, {}, address_of);
+  const auto rank = [](const auto& it) { return std::pair(it.first.address, it.second.order); };
+  if (!std::ranges::is_sorted(pass.statements, {}, rank))
+    std::ranges::sort(pass.statements, {}, rank);
   std::vector<Statement> sorted;
   sorted.reserve(pass.statements.size());
   for (const auto& [statement, where] : pass.statements) {
@@ -147,10 +147,15 @@ std::vector<Statement> sorted_statements(Pass& pass) {
 std::vector<Symbol> sorted_symbols(Pass& pass, const Uses& uses) {
   std::vector<Symbol> symbols;
   std::deque<Label>& labels = pass.symbols.labels();
+  std::vector<std::pair<std::uint64_t, LabelId>> places;
   for (LabelId id = 0; id < labels.size(); ++id) {
     const Label& label = labels[id];
     if (label.name.empty() || !label.value || !label.value->is_address) continue;
-    const auto address = static_cast<std::uint64_t>(label.value->number);
+    places.emplace_back(static_cast<std::uint64_t>(label.value->number), id);
+  }
+  std::ranges::sort(places);
+  for (const auto& [address, id] : places) {
+    const Label& label = labels[id];
     const bool is_code = label.is_constant ? pass.layout->text.contains(address) : label.is_code;
     if (!is_code && label.is_internal && !pass.layout->data.contains(address)) continue;
     symbols.push_back({.name = std::string(label.name),
@@ -163,7 +168,6 @@ std::vector<Symbol> sorted_symbols(Pass& pass, const Uses& uses) {
                        .is_called = is_code && std::ranges::binary_search(uses.called, address),
                        .is_internal = label.is_internal || label.name.starts_with(".L")});
   }
-  std::ranges::stable_sort(symbols, {}, &Symbol::address);
   return symbols;
 }
 
