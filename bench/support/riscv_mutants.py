@@ -55,7 +55,9 @@ def removable(lines: list[str], is_compiled: bool) -> dict[int, set[str]]:
 
 
 def monitored(index: int, line: str) -> str:
-    if call := CALL.match(line):
+    call = CALL.match(line)
+    # memory.c's functions return unwatched.
+    if call and not (call["name"] or "").startswith("mem"):
         return "jal tp, note_call; " + (f"jal {call['name']}" if call["name"] else line)
     return "j note_return" if RETURN.match(line) else f"line_{index}: {line}"
 

@@ -175,11 +175,15 @@ struct Family : Precision<Real> {
   static constexpr Handler fused_handler =
       quickly<Real, fused<OfProduct, OfAddend>, host_fused<OfProduct, OfAddend>>;
 
+  static Op for_precision(Op as_single, Op as_double) {
+    return P::is_single ? as_single : as_double;
+  }
+
   // A row for each instruction: its single form, its double form, and its handler.
   static Handler find(Op op) {
     using enum Op;
     const auto is = [op](Op as_single, Op as_double) {
-      return op == (P::is_single ? as_single : as_double);
+      return op == for_precision(as_single, as_double);
     };
     if (is(fadd_s, fadd_d)) return quickly<Real, sum<0>, host_add>;
     if (is(fsub_s, fsub_d)) return quickly<Real, sum<sign>, host_subtract>;

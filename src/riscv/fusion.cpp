@@ -55,8 +55,10 @@ using WithJumps =
     typename WithBranches<Forms>::template And<Jump<true>, Call<true, false>, Return<false>>;
 
 template <typename Word, typename Stored, Op Add>
-using Checked = List<Block, Immediate<Add>, Registers<Add>, Load<Word, Route::checked_keeping>,
-                     Store<Stored, Route::checked_keeping>, Load<Word, Route::checked_stack>>;
+using Checked =
+    List<Block, Immediate<Add>, Registers<Add>, Load<Word, Route::checked_keeping>,
+         Store<Stored, Route::checked_keeping>, Load<Word, Route::checked_stack>,
+         Store<Stored, Route::checked_stack>, Load<int32_t, Route::checked_data>, Constant>;
 
 template <typename Forms>
 using WithCheckedJumps = typename WithBranches<Forms>::template And<Call<true, true>, Return<true>>;
