@@ -49,8 +49,8 @@ include(${PROJECT_SOURCE_DIR}/cmake/Demanglers.cmake)
 set_source_files_properties(riscv/float_handlers.cpp PROPERTIES COMPILE_OPTIONS -fno-math-errno)
 # A vector load of two words that were just stored one by one stalls the processor.
 # A handler is a few dozen bytes, and is fetched sooner when it starts a cache line.
-set_source_files_properties(riscv/frames.cpp riscv/fusion.cpp riscv/handlers.cpp PROPERTIES
-  COMPILE_OPTIONS "-fno-tree-vectorize;-fno-tree-slp-vectorize;-falign-functions=64")
+set_source_files_properties(riscv/chains.cpp riscv/frames.cpp riscv/fusion.cpp riscv/handlers.cpp
+  PROPERTIES COMPILE_OPTIONS "-fno-tree-vectorize;-fno-tree-slp-vectorize;-falign-functions=64")
 
 cairn_folder(cli USES CLI11::CLI11 cairn_record cairn_report cairn_riscv cairn_toolchain)
 add_executable(cairn_command cli/main.cpp)

@@ -8,6 +8,8 @@
 #include <bit>
 #include <new>
 
+#include "riscv/chains.hpp"
+
 namespace cairn::riscv {
 namespace {
 
@@ -52,7 +54,9 @@ class Code::Translation {
     }
     fuse_frames({first_, end_}, core_);
     for (Slot* slot = first_; slot + 1 < end_; ++slot) {
-      if (const Handler both = fuse(slot[0].run, slot[1].run)) slot->run = both;
+      Handler both = chain(slot[0], slot[1]);
+      if (both == nullptr) both = fuse(slot[0].run, slot[1].run);
+      if (both != nullptr) slot->run = both;
     }
     return end_;
   }

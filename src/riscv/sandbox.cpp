@@ -37,7 +37,7 @@ std::optional<std::string> destination(std::string path, bool follow_last, unsig
   }
   const auto folder = destination(std::string(folder_of(path)), true, links);
   if (!folder) return {};
-  const std::string joined = (*folder == "/" ? "" : *folder) + '/' + name;
+  std::string joined = (*folder == "/" ? "" : *folder) + '/' + name;
 
   char target[PATH_MAX];
   const ssize_t size = follow_last ? readlink(joined.c_str(), target, sizeof target) : -1;
