@@ -35,10 +35,13 @@ def read_table(path: Path) -> dict[int, Truth | None]:
 
 def read_symbols(file: Path) -> dict[int, Truth | None]:
     truths: dict[int, Truth | None] = {}
-    for address, name in re.findall(r"^(\w+) [TtWi] ([^.]\S*)", output_of("nm", file), re.MULTILINE):
-        size = re.fullmatch(r"([_@])\w+@(\d+)", name)
-        truth = size and (Truth("stdcall", int(size[2])) if size[1] == "_" else Truth("fastcall", None))
-        truths[int(address, 16)] = truths.get(int(address, 16)) or truth
+    for digits, name in re.findall(r"(?m)^(\w+) [TtWi] ([^.]\S*)", output_of("nm", file)):
+        address = int(digits, 16)
+        truths.setdefault(address, None)
+        if size := re.fullmatch(r"([_@])\w+@(\d+)", name):
+            is_stdcall = size[1] == "_"
+            truths[address] = Truth("stdcall" if is_stdcall else "fastcall",
+                                    int(size[2]) if is_stdcall else None)
     return truths
 
 
@@ -50,8 +53,9 @@ def answers(*words: str | Path) -> dict[int, Answer]:
 def is_equivalent(truth: Truth, answer: Answer) -> bool:
     """Forgives cdecl for stdcall with no arguments, and fastcall with ecx alone for thiscall."""
     both = {truth.convention, answer["convention"]}
+    has_stack = truth.stack_bytes or answer["stack_bytes"]
     return (len(both) == 1
-            or (both == {"cdecl", "stdcall"} and not truth.stack_bytes and not answer["stack_bytes"])
+            or (both == {"cdecl", "stdcall"} and not has_stack)
             or (both == {"fastcall", "thiscall"} and answer["registers"] == ["ecx"]))
 
 
@@ -68,7 +72,8 @@ def score_conventions(truths: dict[int, Truth], found: dict[int, Answer], is_ver
             print(f"{address:#x} is {truth.convention} {truth.stack_bytes}, not",
                   *(answer[key] for key in ("convention", "stack_bytes", "registers", "also_fits")))
     rivals = sum(len(found[address]["also_fits"]) for address in truths) / len(truths)
-    print(f"{len(truths)} scored:", *(f"{name} {total / len(truths):.2%}," for name, total in totals.items()),
+    print(f"{len(truths)} scored:",
+          *(f"{name} {total / len(truths):.2%}," for name, total in totals.items()),
           f"{rivals:.2f} under also_fits")
 
 
@@ -77,7 +82,8 @@ def score_discovery(starts: set[int], found: set[int], is_verbose: bool) -> None
         print("missed:", *map(hex, sorted(starts - found)))
         print("extra:", *map(hex, sorted(found - starts)))
     right = len(starts & found)
-    print(f"{len(starts)} starts: recall {right / len(starts):.2%}, precision {right / len(found):.2%},",
+    print(f"{len(starts)} starts: recall {right / len(starts):.2%},",
+          f"precision {right / len(found):.2%},",
           f"F1 {2 * right / (len(starts) + len(found)):.2%}")
 
 

@@ -73,7 +73,8 @@ def definition(chance: random.Random, function: Function, others: list[Function]
 
     def call() -> str:
         callee = chance.choice(others)
-        arguments = ", ".join(chance.choice([*values, "sum", "sink", "7"]) for _ in callee.parameters)
+        choices = [*values, "sum", "sink", "7"]
+        arguments = ", ".join(chance.choice(choices) for _ in callee.parameters)
         return f"{chance.choice(['', 'to_'])}{callee.name}({arguments})"
 
     def statement(value: str) -> str:
@@ -83,8 +84,9 @@ def definition(chance: random.Random, function: Function, others: list[Function]
             f"if (sink) sum += {call()}; sink = {value};",
             f"for (int i = 0; i < sink; ++i) sum += {call()} + {value};",
             f"if (sink == 3) return {value};",
-            f"switch (sink) {{ case 0: sink = 9; case 1: sum += {call()}; break; case 2: sink = {value};"
-            f" case 3: sum *= sink; break; case 4: sink = 1; case 5: sink = 2; }}",
+            f"switch (sink) {{ case 0: sink = 9; case 1: sum += {call()}; break;"
+            f" case 2: sink = {value}; case 3: sum *= sink; break;"
+            f" case 4: sink = 1; case 5: sink = 2; }}",
         ])
 
     body = " ".join(map(statement, chance.sample(values, len(values))))
@@ -96,7 +98,8 @@ def write_source(path: Path, functions: list[Function], chance: random.Random) -
     path.write_text(
         "#ifdef _WIN32\n#define EXPORT __declspec(dllexport)\n#else\n#define EXPORT\n#endif\n"
         "int _fltused; volatile int sink; void __stack_chk_fail_local(void) { __builtin_trap(); }\n"
-        + "".join(f"EXPORT {it.declaration(it.name)}; {it.declaration('*to_' + it.name)};\n" for it in functions)
+        + "".join(f"EXPORT {it.declaration(it.name)}; {it.declaration('*to_' + it.name)};\n"
+                  for it in functions)
         + "".join(definition(chance, it, functions) for it in functions))
 
 
@@ -106,7 +109,8 @@ def fault_of(function: Function, answer: dict[str, Any] | None) -> str:
     is_listed = function.convention in (answer["convention"], *answer["also_fits"])
     if is_listed and function.expected() == (len(answer["registers"]), answer["stack_bytes"]):
         return ""
-    return " ".join(str(answer[key]) for key in ("convention", "registers", "stack_bytes", "also_fits"))
+    keys = ("convention", "registers", "stack_bytes", "also_fits")
+    return " ".join(str(answer[key]) for key in keys)
 
 
 def check(compiler: str, level: str, options: argparse.Namespace, folder: Path) -> bool:
@@ -116,13 +120,15 @@ def check(compiler: str, level: str, options: argparse.Namespace, folder: Path) 
     source, built = folder / "generated.c", folder / f"{compiler.replace(' ', '')}{level}.dll"
     write_source(source, functions, chance)
     output_of(*command.split(), level, "-w", source, "-o", built)
-    symbols = re.findall(r"^(\w+) T [_@]?(f\d+)(?:@\d+)?$", output_of("llvm-nm", built), re.MULTILINE)
+    symbols = re.findall(r"(?m)^(\w+) T [_@]?(f\d+)(?:@\d+)?$", output_of("llvm-nm", built))
     addresses = {name: int(address, 16) for address, name in symbols}
     blind_copy(built, folder / "stripped")
     found = json.loads(output_of(CAIRN, "conventions", "--json", folder / "stripped"))["functions"]
     answers = {int(it["address"], 16): it for it in found}
-    faults = [(it, fault) for it in functions if (fault := fault_of(it, answers.get(addresses[it.name])))]
-    print(f"{compiler:11} {level}: {len(functions) - len(faults)} of {len(functions)} right", flush=True)
+    faults = [(it, fault) for it in functions
+              if (fault := fault_of(it, answers.get(addresses[it.name])))]
+    right = len(functions) - len(faults)
+    print(f"{compiler:11} {level}: {right} of {len(functions)} right", flush=True)
     for function, fault in faults[:3]:
         print(f"  {function.name} is {function.convention} {function.expected()}: {fault}")
     return not faults

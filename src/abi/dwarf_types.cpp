@@ -276,7 +276,7 @@ class DwarfTypes::Reader {
   }
 
   Type read_member_pointer(const Entry& type, std::uint64_t word) {
-    const Type offset = scalar(Kind::integer, word, true);
+    Type offset = scalar(Kind::integer, word, true);
     if (without_aliases(target_of(type)).tag() != Tag::subroutine_type) return offset;
     Type code = scalar(Kind::pointer, word);
     code.element = add({.kind = Kind::function});

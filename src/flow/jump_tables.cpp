@@ -43,6 +43,17 @@ bool is_same_place(const Operand& left, const Operand& right) {
          left.value == right.value;
 }
 
+bool copies(const Instruction& instruction) {
+  return instruction.operation == Operation::move || instruction.operation == Operation::extend;
+}
+
+// Where the value that is in `place` after the instruction was before it. Nowhere, if it made it.
+Operand place_before(const Instruction& instruction, const Operand& place) {
+  const Operand& first = instruction.operands[0];
+  if (!first.is_written || !is_same_place(first, place)) return place;
+  return copies(instruction) ? instruction.operands[1] : Operand();
+}
+
 class Evaluator {
  public:
   Evaluator(const Code& code, Paths paths, std::uint64_t global_table)
@@ -83,16 +94,15 @@ class Evaluator {
       const Operation operation = instruction.operation;
       const Operand& first = instruction.operands[0];
       const Operand& second = instruction.operands[1];
-      const bool copies = operation == Operation::move || operation == Operation::extend;
       const bool has_limit = second.kind == Kind::immediate && second.value >= 0;
       const auto limit = static_cast<std::uint32_t>(std::min<std::int64_t>(second.value, 1 << 30));
       if (first.is_written && is_same_place(first, source.holder)) {
         if (operation == Operation::bitwise_and && has_limit) return limit + 1;
-        if (!copies) return {};
+        if (!copies(instruction)) return {};
         if (const auto most = count_from_bytes(second, source.index, selectors)) return most;
         source.holder = second;
       }
-      if (first.is_written && is_same_place(first, checked)) checked = copies ? second : Operand();
+      checked = place_before(instruction, checked);
       const bool checks = operation == Operation::compare || operation == Operation::subtract;
       if (checks && has_limit && branch != nullptr) {
         count = values_passed(*std::exchange(branch, nullptr), limit);

@@ -207,7 +207,7 @@ class Discovery final : public flow::Surroundings {
   // What starts there, if it reads as a compiler's code; otherwise null. Of one that a symbol
   // vouches for only the start is read, as a driver has privileged instructions further on.
   const flow::Body* sound_code_at(std::uint64_t address, bool is_vouched_for) {
-    if (holds_pointer(address) || is_text(address)) return nullptr;
+    if (is_in_pointer(address) || is_text(address)) return nullptr;
     const auto is_odd = [&](const Instruction& instruction) {
       const std::uint8_t marks = layout_.marks_at(instruction.address);
       const bool splits =
@@ -227,9 +227,11 @@ class Discovery final : public flow::Surroundings {
     }
   }
 
-  bool holds_pointer(std::uint64_t address) const {
-    return layout_.landmarks.are_pointers_certain &&
-           std::ranges::binary_search(layout_.landmarks.pointers, address, {}, &Pointer::place);
+  bool is_in_pointer(std::uint64_t address) const {
+    const std::vector<Pointer>& pointers = layout_.landmarks.pointers;
+    const auto after = std::ranges::upper_bound(pointers, address, {}, &Pointer::place);
+    return layout_.landmarks.are_pointers_certain && after != pointers.begin() &&
+           address - std::prev(after)->place < layout_.code.word_size();
   }
 
   // Letters decode as short jumps and pushes, so a string can pass for code.
@@ -302,9 +304,10 @@ class Discovery final : public flow::Surroundings {
     if (is_filler) return false;
     if (borrows_frame(body) || is_handler(body) || continues_other(body, rejoins)) {
       claim(body_at(address, *this), no_routine);
-    } else if (const RoutineId id = layout_.add(address);
-               is_in_gap && id != no_routine && body.instructions.size() > 1) {
-      orphans_.push_back({id, shape_of(body)});
+    } else if (const RoutineId id = layout_.add(address); id != no_routine) {
+      if (is_in_gap && body.instructions.size() > 1) orphans_.push_back({id, shape_of(body)});
+      if (layout_.landmarks.has_data_in_code)
+        layout_.routines[id].listing = Routine::Listing::if_plausible;
     }
     read_new_routines();
     return true;

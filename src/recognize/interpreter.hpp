@@ -65,6 +65,7 @@ class Interpreter {
   void step(const Instruction& instruction);
   void compute(const Instruction& instruction);
   void move(const Instruction& instruction);
+  void exchange(const Instruction& instruction);
   void push(const Instruction& instruction);
   void pop(const Instruction& instruction);
   void add(const Instruction& instruction);

@@ -35,7 +35,6 @@ std::uint64_t words_between(std::int64_t first, std::int64_t last) {
 
 void Interpreter::step(const Instruction& instruction) {
   const Operand& first = instruction.operands[0];
-  const Operand& second = instruction.operands[1];
   switch (instruction.operation) {
     case Operation::move:
     case Operation::extend: return move(instruction);
@@ -60,9 +59,7 @@ void Interpreter::step(const Instruction& instruction) {
     case Operation::conditional_move:
       if (is_followed(first.base)) use(state_[first.base], false);
       break;
-    case Operation::exchange:
-      if (first.kind == Kind::in_register && second.is(first.base)) return;
-      break;
+    case Operation::exchange: return exchange(instruction);
     case Operation::system_call: return system_call();
     default: break;
   }
@@ -134,6 +131,23 @@ void Interpreter::move(const Instruction& instruction) {
   const bool restores_vector = value.origins == set_of(to.base) &&
                                (value.origins & rows_.ever_saved & vector_registers) != 0;
   set(to.base, to.size >= 4 ? value : Value(), !restores_vector);
+}
+
+void Interpreter::exchange(const Instruction& instruction) {
+  const Operand& one = instruction.operands[0];
+  const Operand& other = instruction.operands[1];
+  if (one.kind == Kind::in_register && other.is(one.base)) return;
+  const auto is_plain = [&](const Operand& it) {
+    return it.kind == Kind::in_register && it.size == word_ && (set_of(it.base) & followed) != 0;
+  };
+  if (!is_plain(one) || !is_plain(other)) return compute(instruction);
+  // Code around `cpuid` keeps ebx in another register, and swaps it back.
+  const Value first = state_[one.base];
+  const Value second = state_[other.base];
+  for (const Value& value : {first, second}) use(value, (value.origins & rows_.always_saved) == 0);
+  note_read(set_of(one.base, other.base));
+  set(one.base, second);
+  set(other.base, first);
 }
 
 void Interpreter::push(const Instruction& instruction) {

@@ -44,13 +44,22 @@ AddressRange with_hook(const flow::Code& code, AddressRange range) {
   return range;
 }
 
+// Offset 0 means "none" in an exception table, so GCC puts a nop before a landing pad that would
+// start a cold part. The frame is described only after it.
+bool starts_with_landing_pad(const flow::Code& code, const CallFrames::Described& described) {
+  const std::string_view start = as_text(code.bytes_at(described.code.begin));
+  return described.exception_table != 0 && start.starts_with('\x90') &&
+         !start.starts_with("\x90\x90");
+}
+
 std::vector<UnwindRow> find_unwind_rows(const flow::Code& code, Arena& arena) {
   const std::span<const UnwindRow> native = object::pe_unwind_rows(code.file(), arena);
   std::vector<UnwindRow> rows(native.begin(), native.end());
   for (const CallFrames::Described& each : CallFrames::list(find_frames(code.file()), arena)) {
     // At a function's entry, the return address is all that there is of its frame.
     const bool is_entry =
-        each.first_offset == code.word_size() || with_hook(code, each.code) != each.code;
+        (each.first_offset == code.word_size() && !starts_with_landing_pad(code, each)) ||
+        with_hook(code, each.code) != each.code;
     rows.push_back({with_hook(code, each.code),
                     is_entry ? UnwindRow::Kind::function : UnwindRow::Kind::cold_part});
   }
@@ -189,6 +198,12 @@ Landmarks find_landmarks(const flow::Code& code) {
   add_dynamic_symbols(file, landmarks.exports);
 
   const bool is_pe = file.format == object::Format::pe;
+  landmarks.has_data_in_code = std::ranges::any_of(
+      std::array{object::PeDirectory::exports, object::PeDirectory::load_configuration},
+      [&](object::PeDirectory which) {
+        const AddressRange table = object::pe_directory(file, which);
+        return !table.empty() && code.region_at(table.begin) != nullptr;
+      });
   landmarks.are_pointers_certain = is_pe ? !landmarks.pointers.empty() : file.type == ET_DYN;
   if (!landmarks.are_pointers_certain) landmarks.pointers = likely_pointers(code);
   std::erase_if(landmarks.pointers, [&](Pointer it) { return !code.region_at(it.target); });

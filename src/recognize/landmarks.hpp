@@ -24,6 +24,7 @@ struct Landmarks {
   std::vector<UnwindRow> unwind_rows;  // From .pdata or .eh_frame, in order of address.
   std::vector<Pointer> pointers;       // Into code, in order of place.
   bool are_pointers_certain = false;   // They are relocations, not numbers that look right.
+  bool has_data_in_code = false;       // The linker has merged the constants with the code.
 };
 
 Landmarks find_landmarks(const flow::Code& code);

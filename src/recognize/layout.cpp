@@ -139,6 +139,21 @@ bool Layout::returns(const Instruction& call) {
   return callee == no_routine || routines[callee].returns;
 }
 
+bool Layout::starts_instruction_in(const UnwindRow& row, std::uint64_t address) {
+  const flow::Code::Region& region = *code.region_at(row.code.begin);
+  swept_.resize(code.size());
+  const auto is_start = [&](std::uint64_t it) {
+    return swept_[region.position + it - region.addresses.begin];
+  };
+  const bool is_swept = is_start(row.code.begin);
+  for (std::uint64_t next = row.code.begin; !is_swept && next < row.code.end;) {
+    is_start(next) = true;
+    const Instruction* instruction = code.decode(next);
+    next += instruction != nullptr ? instruction->size : 1;
+  }
+  return is_start(address);
+}
+
 bool Layout::may_be_case(std::uint64_t jump, std::uint64_t target, bool is_bounded) {
   if (code.region_at(target) == nullptr) return false;
   const UnwindRow* own = unwind_row_at(jump);
@@ -152,7 +167,9 @@ bool Layout::may_be_case(std::uint64_t jump, std::uint64_t target, bool is_bound
            !splits;
   }
   // clang sends a case that cannot happen to the function's end.
-  if (own->code.contains(target) || target == own->code.end) return true;
+  if (target == own->code.end) return true;
+  // A table with no bound may run on into the next, whose entries count from another base.
+  if (own->code.contains(target)) return is_bounded || starts_instruction_in(*own, target);
   const UnwindRow* other = unwind_row_at(target);
   return other != nullptr && start_at(target) != Start::function &&
          (other->kind != UnwindRow::Kind::function || own->kind != UnwindRow::Kind::function);

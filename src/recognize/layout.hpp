@@ -29,7 +29,12 @@ struct Routine {
   Kind kind = Kind::function;
   RoutineId owner = no_routine;  // Of a part, when known.
   bool is_exported = false;
-  enum class Listing : std::uint8_t { always, if_called, never } listing = Listing::always;
+  enum class Listing : std::uint8_t {
+    always,
+    if_plausible,  // It may be data: it must be called, or take its arguments as compilers do.
+    if_called,
+    never,
+  } listing = Listing::always;
   bool returns = true;
   std::optional<std::uint16_t> pops = {};  // What its own `ret` says.
 };
@@ -88,8 +93,10 @@ class Layout : public flow::Surroundings {
 
  private:
   RoutineId routine_of(const flow::Import& import);
+  bool starts_instruction_in(const UnwindRow& row, std::uint64_t address);
 
   std::vector<std::uint8_t> marks_;
+  std::vector<bool> swept_;  // Where instructions start, in the rows that were decoded end to end.
   std::set<std::uint64_t> starts_;
   std::unordered_map<std::uint64_t, RoutineId> ids_;
 };

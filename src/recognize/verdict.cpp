@@ -71,6 +71,9 @@ class Judge {
     const Routine& routine = layout_.routines[id];
     if (routine.kind == Routine::Kind::import || routine.listing == Routine::Listing::never)
       return false;
+    const RegisterSet odd = rows_.always_saved | set_of(Register::rax);
+    if (routine.listing == Routine::Listing::if_plausible && (knowledge_.facts[id].used & odd) == 0)
+      return true;
     return routine.listing == Routine::Listing::always || !usages_[id].sites.empty();
   }
 

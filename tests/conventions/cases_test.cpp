@@ -253,6 +253,48 @@ KEEP void caller(void) { nothing(); sink = sum(1, 2) + sum(2, 3, 4) + half(1); t
   }
 }
 
+TEST_F(Conventions, AColdPartThatStartsWithALandingPadIsNoFunction) {
+  build(linux64 + "-O2 ", "pad.s", R"(
+pad:  .cfi_startproc; .cfi_lsda 0x1b, table
+      nop; .cfi_def_cfa_offset 32; mov %rax, %rbx; ud2; .cfi_endproc
+      .section .gcc_except_table, "a"
+table: .byte 255, 255, 1, 0
+)");
+  EXPECT_EQ(function("pad").value("part", false), true);
+}
+
+TEST_F(Conventions, ATableWithNoBoundEndsWhereItsEntriesStopMakingSense) {
+  build(linux64, "table.s", R"(
+choose: .cfi_startproc
+        lea table(%rip), %rdx; movslq (%rdx,%rdi,4), %rax; add %rdx, %rax; jmp *%rax
+one:    mov $0x9008c2, %eax; ret  # From its second byte, this is `ret 0x9008`.
+two:    xor %eax, %eax; ret
+        .cfi_endproc
+        .section .rodata
+table:  .long one - table, two - table, one + 1 - table
+)");
+  EXPECT_EQ(verdict("choose"), "sysv64(rdi, 0)");
+}
+
+TEST_F(Conventions, ARegisterThatIsKeptInAnotherAndSwappedBackIsNoArgument) {
+  build(linux64, "vendor.s", R"(
+vendor: .cfi_startproc
+        mov %edi, %eax; mov %rbx, %rsi; cpuid; xchg %rbx, %rsi; mov %esi, %eax; ret
+        .cfi_endproc
+)");
+  EXPECT_EQ(verdict("vendor"), "sysv64(rdi, 0)");
+}
+
+TEST_F(Conventions, ConstantsMergedWithTheCodeAreNoFunctions) {
+  build(microsoft32 + "-O1 -Wl,/merge:.rdata=.text ", "merged.c", preamble + R"(
+const unsigned char key[] = {0x01, 0x1e, 0x31, 0xf8, 0xc3};  // add [esi], ebx; xor eax, edi; ret
+static int callback(int a) { return a * sink; }
+__declspec(dllexport) const void* pick(int n) { return n ? (void*)key : (void*)callback; }
+)");
+  EXPECT_EQ(verdict("callback"), "cdecl(4)");
+  EXPECT_EQ(functions.size(), 2U);
+}
+
 TEST_F(Conventions, AgreesWithTheDeclarationsOfGeneratedFunctions) {
   const Outcome outcome = folder.run(
       "CAIRN=$(command -v cairn) python3 -B \"$CAIRN_SOURCE/bench/conventions_generated.py\""
