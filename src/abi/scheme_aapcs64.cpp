@@ -7,9 +7,17 @@
 namespace cairn::abi {
 namespace {
 
+// GCC wants each member of a union to qualify by itself, which an empty C++ class does not.
+bool has_odd_member(const Types& types, const Type& type) {
+  return std::ranges::any_of(type.members, [&](const Member& member) {
+    return types[member.type].size != 0 && !as_homogeneous(types, types[member.type]);
+  });
+}
+
 std::optional<Homogeneous> as_floating(const Plan& plan, const Type& type) {
   const std::optional<Homogeneous> shape = as_homogeneous(plan.types, type);
-  if (!shape || shape->element->kind == Kind::floating) return shape;
+  if (!shape || holds_union(plan.types, type, has_odd_member)) return {};
+  if (shape->element->kind == Kind::floating) return shape;
   return shape->element->size == 8 || shape->element->size == 16 ? shape : std::nullopt;
 }
 

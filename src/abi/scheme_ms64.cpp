@@ -76,12 +76,12 @@ class Positions {
 std::vector<Register> spare_registers(const Plan& plan, bool has_hidden) {
   const RegisterList all = plan.convention.floating_arguments;
   std::vector<Register> spare(all.begin(), all.end());
-  for (std::size_t index = 0; index < plan.count(); ++index) {
+  for (std::size_t index = 0; index < std::min(plan.count(), all.size()); ++index) {
     const std::size_t position = index + (has_hidden && index >= plan.hidden_position() ? 1 : 0);
     const Type& type = plan.parameter(index);
-    if (position < all.size() && is_lone(type) && vector_shape(plan, type)) {
-      std::erase(spare, all[position]);
-    }
+    if (!is_lone(type) || !vector_shape(plan, type)) continue;
+    // One that a hidden pointer pushes out to the stack is still counted.
+    std::erase(spare, Register(position < all.size() ? all[position] : spare.back()));
   }
   return spare;
 }

@@ -12,6 +12,11 @@ std::optional<Location> take_floating(const Plan& plan, const Type& type, Regist
                                       RegisterQueue& floats) {
   constexpr std::uint64_t largest = 4096;  // Only alignment can make two fields larger than 16.
   if (type.size > largest || type.is_non_trivial) return {};
+  // Even an empty union stops GCC, unless it treats the whole struct as the float that fills it.
+  const Type& core = unwrapped(plan.types, type);
+  const bool is_one_number = (core.kind == Kind::floating || core.kind == Kind::complex) &&
+                             type.alignment >= core.alignment;
+  if (!is_one_number && holds_union(plan.types, type)) return {};
   const std::vector<Leaf> leaves = leaves_of(plan.types, type);
   std::size_t floating = 0;
   for (const Leaf& leaf : leaves) {
@@ -55,10 +60,13 @@ Location place_argument(Plan& plan, std::size_t index) {
     if (auto location = take_floating(plan, type, integers, plan.floats)) return *location;
   }
   if (goes_by_address(plan, type)) return plan.address_of(type);
-  if (type.size == 0) return {};
 
   // A variadic callee spills the registers below its stack arguments, and must find them aligned.
   if (plan.is_unnamed(index) && type.alignment > plan.word) integers.skip(integers.taken() % 2);
+  if (type.size == 0) {  // It takes no room, but is still aligned.
+    if (integers.left() == 0) plan.on_stack(0, std::min(type.alignment, 16U));
+    return {};
+  }
   if (plan.words_in(type.size) <= integers.left()) return integers.spread(type.size, plan.word);
   if (integers.left() == 0) return plan.on_stack(type.size, type.alignment);
   Piece upper = plan.on_stack(type.size - plan.word).pieces[0];

@@ -68,14 +68,30 @@ std::optional<Homogeneous> as_vectorcall(const Types& types, const Type& type) {
 }
 
 const Type& unwrapped(const Types& types, const Type& type) {
-  if (type.kind == Kind::array && type.count == 1) return unwrapped(types, types[type.element]);
-  if (type.kind != Kind::record || type.size == 0) return type;
-  for (const Member& member : type.members) {
-    if (!member.is_bit_field && types[member.type].size == type.size) {
-      return unwrapped(types, types[member.type]);
+  const Type* core = &type;
+  while (true) {
+    const auto fills = [&](const Member& member) {
+      return !member.is_bit_field && types[member.type].size == core->size;
+    };
+    const auto only = std::ranges::find_if(core->members, fills);
+    if (core->kind == Kind::array && core->count == 1) {
+      core = &types[core->element];
+    } else if (core->kind == Kind::record && core->size != 0 && only != core->members.end()) {
+      core = &types[only->type];
+    } else {
+      return *core;
     }
   }
-  return type;
+}
+
+bool holds_union(const Types& types, const Type& type,
+                 bool (*is_sought)(const Types&, const Type&)) {
+  if (type.kind == Kind::array) return holds_union(types, types[type.element], is_sought);
+  if (type.kind == Kind::union_type && (is_sought == nullptr || is_sought(types, type)))
+    return true;
+  return std::ranges::any_of(type.members, [&](const Member& member) {
+    return holds_union(types, types[member.type], is_sought);
+  });
 }
 
 bool is_empty(const Types& types, const Type& type) {

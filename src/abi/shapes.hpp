@@ -58,6 +58,10 @@ inline bool is_lone(const Type& type) {
 // Looks through structs and arrays that hold just one thing, and are no larger than it.
 const Type& unwrapped(const Types& types, const Type& type);
 
+// Whether it is a union or has one at any depth: any, or one that `is_sought` accepts.
+bool holds_union(const Types& types, const Type& type,
+                 bool (*is_sought)(const Types&, const Type&) = nullptr);
+
 // It holds nothing but empty structs and unnamed bit fields, whatever its size.
 bool is_empty(const Types& types, const Type& type);
 

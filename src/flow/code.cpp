@@ -28,7 +28,8 @@ Code::Code(const object::ObjectFile& file) : file_(&file), mode_(x86_mode_of(fil
     }
   }
   const auto keep_apart = [&](auto begin_of) {
-    std::ranges::stable_sort(regions_, {}, begin_of);
+    std::ranges::sort(regions_, {},
+                      [&](const Region& it) { return std::pair(begin_of(it), ~it.bytes.size()); });
     std::uint64_t end = 0;
     std::erase_if(regions_, [&](const Region& region) {
       if (begin_of(region) < end) return true;

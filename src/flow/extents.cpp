@@ -52,8 +52,10 @@ std::optional<Listing> from_dwarf(Symbolizer& symbolizer, std::uint64_t address)
   Listing listing{.name = std::string(symbolizer.frame_of(calls.back()).function),
                   .address = *start,
                   .ranges = ranges_of(entry)};
-  std::ranges::stable_partition(listing.ranges,
-                                [&](AddressRange range) { return range.contains(*start); });
+  std::vector<AddressRange>& ranges = listing.ranges;
+  const auto first =
+      std::ranges::find_if(ranges, [&](AddressRange it) { return it.contains(*start); });
+  if (first != ranges.end()) std::rotate(ranges.begin(), first, first + 1);
   return listing;
 }
 

@@ -111,7 +111,8 @@ void mark_epilogue(std::span<const Instruction> code, std::size_t last, Register
       set_of(Register::rax, Register::rcx, Register::rdx, Register::xmm0);
   bool is_released = false;  // An earlier `add esp` removes a call's arguments.
   bool is_unbroken = true;
-  for (std::size_t index = last; index-- > 0 && parts[index] == Part::body;) {
+  for (std::size_t index = last; index-- > 0;) {
+    if (parts[index] != Part::body) break;
     const Instruction& instruction = code[index];
     const Operand& first = instruction.operands[0];
     bool is_part = false;

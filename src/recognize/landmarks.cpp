@@ -68,7 +68,8 @@ std::vector<UnwindRow> find_unwind_rows(const flow::Code& code, Arena& arena) {
     return region == nullptr || row.code.end > region->addresses.end ||
            region->name.starts_with(".plt");
   });
-  std::ranges::stable_sort(rows, {}, [](const UnwindRow& row) { return row.code.begin; });
+  std::ranges::sort(rows, {},
+                    [](const UnwindRow& row) { return std::pair(row.code.begin, row.kind); });
   std::uint64_t end = 0;
   std::erase_if(rows, [&](const UnwindRow& row) {
     if (row.code.begin < end) return true;

@@ -101,8 +101,8 @@ std::vector<AddressRange> Recognition::ranges_of(const Function& function) {
     }
     ranges.back().end = std::max(ranges.back().end, piece.end);
   }
-  std::ranges::stable_partition(ranges,
-                                [&](AddressRange it) { return it.begin >= function.address; });
+  const auto entry = std::ranges::lower_bound(ranges, function.address, {}, &AddressRange::begin);
+  std::rotate(ranges.begin(), entry, ranges.end());
   return ranges;
 }
 

@@ -248,8 +248,8 @@ class Judge {
     std::vector<Fit> fits = function.helper == Helper::none ? fits_of(id) : std::vector<Fit>();
     Votes weights{};
     for (const Fit& fit : fits) weights[fit.row] = weigh(id, fit, company, opinion);
-    std::ranges::stable_sort(fits, std::greater(),
-                             [&](const Fit& fit) { return weights[fit.row]; });
+    std::ranges::sort(fits, {},
+                      [&](const Fit& fit) { return std::pair(-weights[fit.row], fit.row); });
     while (fits.size() > 1 && weights[fits.back().row] == 0) fits.pop_back();
 
     const RegisterSet used = registers_of(id);
@@ -310,8 +310,8 @@ class Judge {
       function.clues.push_back(
           {std::ranges::find_if(usage.sites, sets)->address, Clue::Kind::caller_sets, which});
     });
-    std::ranges::stable_sort(function.clues, {}, [](const Clue& it) {
-      return std::max(it.kind, Clue::Kind::passes_register);
+    std::ranges::sort(function.clues, {}, [](const Clue& it) {
+      return std::tuple(std::max(it.kind, Clue::Kind::passes_register), it.address, it.which);
     });
   }
 

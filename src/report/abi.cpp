@@ -52,7 +52,7 @@ std::string describe_result(const abi::Prototype& function) {
 
 std::string describe_cleanup(const abi::Passing& passing) {
   if (passing.stack_bytes == 0) return "none";
-  const std::string text =
+  std::string text =
       concatenate(passing.stack_bytes, " bytes; the ", name_of(passing.cleanup), " pops");
   if (passing.cleanup == Party::callee || passing.popped_bytes == 0) return text;
   return concatenate(passing.stack_bytes, " bytes; the callee pops only the hidden pointer");

@@ -95,7 +95,7 @@ std::optional<Cursor> Probes::ask(const std::string& declaration) {
 
 std::optional<long long> Probes::evaluate(const std::string& expression) {
   const std::optional<Cursor> variable = ask("const long long @ = " + expression + ';');
-  const clang::Handle result = variable ? api().Cursor_Evaluate(*variable) : nullptr;
+  clang::Handle result = variable ? api().Cursor_Evaluate(*variable) : nullptr;
   if (result == nullptr) return {};
   const long long value = api().EvalResult_getAsLongLong(result);
   api().EvalResult_dispose(result);
@@ -140,6 +140,14 @@ abi::Type ClangTypes::read_canonical(clang::Type type, bool is_passed) {
     read.element = part(api().getElementType(type));
     read.count = kind == Kind::complex ? 2 : amount(api().getNumElements(type));
   };
+  // Of a class that is not trivial, Microsoft asks only about its own attribute.
+  const auto asks_for_alignment = [&] {
+    return read.is_non_trivial ? has_aligned_attribute(pattern_of(type))
+                               : is_over_aligned(type, word);
+  };
+  const bool is_integer =
+      (type.kind >= TypeKind::first_character && type.kind <= TypeKind::last_signed) ||
+      read.name.ends_with("char8_t");
   const bool is_x86 = architecture_ <= abi::Architecture::x86_64;
   switch (type.kind) {
     case TypeKind::boolean: read.kind = Kind::boolean; break;
@@ -165,18 +173,17 @@ abi::Type ClangTypes::read_canonical(clang::Type type, bool is_passed) {
       return types_[plain];
     }
     case TypeKind::member_pointer:  // One that is more than a word travels as a struct of integers.
-      read.kind = read.size > word ? Kind::record : Kind::integer;
-      if (read.size > word) read.members = {{"", add({.kind = Kind::integer, .size = read.size})}};
+      read.kind = Kind::integer;
+      if (read.size <= word) break;
+      read.kind = Kind::record;
+      read.members = {{"", add({.kind = Kind::integer, .size = read.size})}};
       break;
     case TypeKind::record:
       read.kind = api().getTypeDeclaration(type).kind == CursorKind::union_decl ? Kind::union_type
                                                                                 : Kind::record;
       if (probes_ != nullptr && is_passed) read_triviality(type, read);
       if (api().Type_getSizeOf(type) < 0) throw Failure("'", read.name, "' is an incomplete type");
-      // Of a class that is not trivial, Microsoft asks only about its own attribute.
-      if (is_passed && architecture_ == abi::Architecture::x86 &&
-          (read.is_non_trivial ? has_aligned_attribute(pattern_of(type))
-                               : is_over_aligned(type, word))) {
+      if (is_passed && architecture_ == abi::Architecture::x86 && asks_for_alignment()) {
         read.required_alignment = read.alignment;
       }
       if (read.is_non_trivial) break;
@@ -185,8 +192,7 @@ abi::Type ClangTypes::read_canonical(clang::Type type, bool is_passed) {
       break;
     default:
       read.kind = Kind::integer;
-      if (type.kind >= TypeKind::first_character && type.kind <= TypeKind::last_signed) break;
-      if (read.name.ends_with("char8_t")) break;
+      if (is_integer) break;
       throw Failure("no rule is known for passing the type '", read.name, "'");
   }
   return read;

@@ -65,7 +65,7 @@ bool ClangUnit::is_in(clang::Cursor cursor, clang::Handle file) {
 std::vector<clang::Handle> ClangUnit::diagnostics(int severity) const {
   std::vector<clang::Handle> found;
   for (unsigned index = 0, count = api().getNumDiagnostics(unit_.get()); index < count; ++index) {
-    const clang::Handle diagnostic = api().getDiagnostic(unit_.get(), index);
+    clang::Handle diagnostic = api().getDiagnostic(unit_.get(), index);
     if (api().getDiagnosticSeverity(diagnostic) >= severity) found.push_back(diagnostic);
   }
   return found;
@@ -84,7 +84,7 @@ std::string ClangUnit::messages(int severity) const {
   std::vector<clang::Handle> found = diagnostics(severity);
   found.resize(std::min(found.size(), most));
   std::string text;
-  for (const clang::Handle diagnostic : found) {
+  for (clang::Handle diagnostic : found) {
     text += concatenate(text.empty() ? "" : "\n",
                         Printable{take(api().formatDiagnostic(diagnostic, with_line_and_column))});
     const Spot spot = spot_of(api().getDiagnosticLocation(diagnostic));

@@ -156,7 +156,7 @@ std::string qualified_name(Cursor function) {
 // Those that were asked for, once each, in the order of the source.
 std::vector<Cursor> select(const std::vector<Cursor>& all, const Declarations& declarations,
                            const ClangUnit& unit) {
-  const clang::Handle own =
+  clang::Handle own =
       unit.file_named(declarations.header.empty() ? main_name : declarations.header);
   const auto is_own = [&](Cursor function) { return ClangUnit::is_in(function, own); };
   const bool has_own = std::ranges::any_of(all, is_own);  // Some headers only include others.

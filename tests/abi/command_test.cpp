@@ -111,6 +111,30 @@ TEST_F(Abi, RiscvDefaultsAsClangDoesAndTakesAVariant) {
             "a0 a2,a3 a4,a5 -> ");
 }
 
+TEST_F(Abi, EmptyTypesCountAsGccHasThem) {
+  const std::string riscv = "--target riscv32-linux-gnu --abi ilp32d ";
+  EXPECT_EQ(places(riscv + "'struct S { float x; int n; union {} u; }; void f(struct S s)'"),
+            "a0,a1 -> ");
+  EXPECT_EQ(places(riscv + "'struct S { float x; union {} u; }; void f(struct S s)'"), "fa0 -> ");
+  EXPECT_EQ(
+      functions(riscv +
+                "'typedef long long L; struct __attribute__((aligned(16))) E {};"
+                " void f(L a, L b, L c, L d, int e, struct E gap, int g)'")[0]["parameters"][6]
+                                                                           ["locations"][0],
+      "stack+16");
+  EXPECT_EQ(places("--target aarch64-linux-gnu 'struct E {}; union U { E e; double d; }; void f(U)'"
+                   " -x c++"),
+            "x0 -> ");
+}
+
+TEST_F(Abi, VectorcallCountsAFloatThatAHiddenPointerDisplaces) {
+  EXPECT_EQ(
+      places(
+          "--target x86_64-pc-windows-msvc 'typedef double D; struct R { int m[4]; };"
+          " struct P { D x, y; }; struct R __vectorcall f(D a, D b, D c, struct P p, D d, D e)'"),
+      "xmm1 xmm2 xmm3 *stack+32 xmm5 stack+48 -> *rcx; caller, ret 0 of 24");
+}
+
 TEST_F(Abi, SystemCallsHaveTheirOwnRegisters) {
   const std::string text = "--abi syscall 'long f(int a, int b, int c, void *d)'";
   EXPECT_EQ(places(text), "rdi rsi rdx r10 -> rax");
