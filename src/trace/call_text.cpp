@@ -101,8 +101,8 @@ std::string abridged(std::string name) {
         brief.ends_with("operator") || brief.ends_with("operator<") || brief.ends_with("operator-");
     brief += letter;
     if (letter == '<' && !is_operator && depth++ == 0) opening = brief.size();
-    if (letter != '>' || is_operator || depth == 0 || --depth > 0) continue;
-    if (brief.size() - opening > longest_kept) brief.erase(opening) += "...>";
+    if (letter != '>' || is_operator || depth == 0) continue;
+    if (--depth == 0 && brief.size() - opening > longest_kept) brief.erase(opening) += "...>";
   }
   return brief;
 }

@@ -421,7 +421,8 @@ void Replay::check_guards(const Extent& extent) {
   if (lowest == nullptr) return;
   const std::vector<Frame*>& open = threads_[lowest->thread].frames;
   const std::uint64_t end = extent.address + extent.bytes.size();
-  for (std::size_t depth = lowest->depth + 1; depth-- > 0 && open[depth]->low < end;) {
+  for (std::size_t depth = lowest->depth + 1; depth-- > 0;) {
+    if (open[depth]->low >= end) break;
     for (const Guard& guard : open[depth]->guards) {
       if (guard.is_restored || !guard.original) continue;
       bool differs = false;

@@ -64,16 +64,24 @@ function update(node, old, wanted) {
   const element = /** @type {HTMLElement} */ (
     kept ? node : document.createElementNS(`http://www.w3.org/${space}`, wanted.tag)
   );
-  for (const name in kept?.attributes) {
-    if (!(name in wanted.attributes)) element.removeAttribute(name);
-  }
-  for (const name in wanted.attributes) {
-    const value = wanted.attributes[name];
-    if (value !== (kept?.attributes[name] ?? "")) element.setAttribute(name, value);
-  }
+  updateAttributes(element, kept?.attributes ?? {}, wanted.attributes);
   if (wanted.act || kept?.act) element.onclick = wanted.act ?? null;
   updateChildren(element, kept?.children ?? [], wanted.children);
   return (wanted.element = element);
+}
+
+/**
+ * @param {Element} element
+ * @param {Record<string, string>} old
+ * @param {Record<string, string>} wanted
+ */
+function updateAttributes(element, old, wanted) {
+  for (const name in old) {
+    if (!(name in wanted)) element.removeAttribute(name);
+  }
+  for (const name in wanted) {
+    if (wanted[name] !== (old[name] ?? "")) element.setAttribute(name, wanted[name]);
+  }
 }
 
 /**
