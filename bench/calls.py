@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Times `cairn trace --calls` and `cairn view` against uftrace, and checks that memory stays flat.
 
-Both recorders run beside the program, in a thread or process of their own. So each ratio is given by
-the clock, which is what the target asks, and by the CPU time of everything that ran.
+Both recorders run beside the program, in a thread or process of their own. So each ratio is given
+by the clock, which is what the target asks, and by the CPU time of everything that ran.
 """
 
 import os
@@ -34,7 +34,7 @@ class Work:
     name: str
     command: list[str]
     target: int
-    is_viewed: bool = True  # uftrace takes minutes to show the largest.
+    is_viewed: bool = True  # uftrace is too slow at showing the larger ones.
 
 
 def compiled(name: str, source: str, *flags: str) -> str:
@@ -59,7 +59,8 @@ def timed(command: list[str]) -> tuple[float, float]:
 
 def compare(what: str, target: int, *rounds: tuple[tuple[float, float], ...]) -> None:
     """Each round has Cairn's times and uftrace's. The shortest of each count."""
-    (ours, our_cpu), (theirs, their_cpu) = (map(min, zip(*tool)) for tool in zip(*rounds))
+    ours, our_cpu, theirs, their_cpu = (min(each[tool][kind] for each in rounds)
+                                        for tool in (0, 1) for kind in (0, 1))
     print(f"  {what:8} cairn {ours:6.2f} s, uftrace {theirs:6.2f} s",
           f"{measure.verdict(theirs / ours, target)}; by CPU time {their_cpu / our_cpu:.1f}x",
           flush=True)
@@ -75,7 +76,8 @@ def record_with_both(command: list[str]) -> tuple[tuple[float, float], ...]:
 def calls_in(*view: str) -> Counter[str]:
     """By function, from `summary` or `uftrace report`, whose rows both end in these two."""
     counts: Counter[str] = Counter()
-    for calls, name in re.findall(r" (\d+)  (\w+)$", subprocess.check_output(view, text=True), re.M):
+    rows = subprocess.check_output(view, text=True)
+    for calls, name in re.findall(r" (\d+)  (\w+)$", rows, re.M):
         counts[name] += int(calls)
     return counts
 
@@ -124,7 +126,7 @@ def main() -> None:
         sqlite = compiled("queries", QUERIES.read_text(), "-O2", "-l:libsqlite3.a", "-lm")
         python = "/usr/bin/python3.11d"
         for work in (Work("fib(32)", [fib, "32"], 5),
-                     Work("SQLite", [sqlite, "30000"], 3),
+                     Work("SQLite", [sqlite, "30000"], 3, is_viewed=False),
                      Work("python3.11d, starting", [python, "-S", "-c", "pass"], 3),
                      Work("python3.11d, JSON", [python, "-c", SCRIPT], 3, is_viewed=False)):
             race(work)

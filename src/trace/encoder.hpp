@@ -57,7 +57,7 @@ class Encoder {
   template <typename List>
   const List& elements(const List& list) {
     number(list.size());
-    return list;
+    return list;  // NOLINT(bugprone-return-const-ref-from-parameter): it is a record's field.
   }
 
   template <typename T>
