@@ -51,9 +51,8 @@ void Doors::find(const Pieces& pieces, const Piece& piece) {
     for (; place != places->end() && *place < range.end; ++place) doors_.push_back({*place});
   }
   std::ranges::sort(doors_.begin() + first, doors_.end(), {}, &Door::address);
-  const auto repeated =
-      std::ranges::unique(doors_.begin() + first, doors_.end(), {}, &Door::address);
-  doors_.erase(repeated.begin(), repeated.end());
+  const auto is_same = [](const Door& a, const Door& b) { return a.address == b.address; };
+  doors_.erase(std::unique(doors_.begin() + first, doors_.end(), is_same), doors_.end());
 }
 
 // A door that needs a hole, or would spare a call by one, is marked by a jump that cannot be.

@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <deque>
-#include <ranges>
 
 #include "base/failure.hpp"
 #include "base/path.hpp"
@@ -21,7 +20,9 @@ constexpr std::uint64_t page_size = 4096;
 
 // The highest code is the loader or the vDSO, and neither is ever moved.
 std::uint64_t find_system_call(const process::Modules& modules, Memory& memory) {
-  for (const process::Mapping& mapping : modules.mappings() | std::views::reverse) {
+  const auto& mappings = modules.mappings();
+  for (std::size_t index = mappings.size(); index-- > 0;) {
+    const process::Mapping& mapping = mappings[index];
     if (!mapping.executable) continue;
     std::array<std::uint8_t, page_size> page{};
     for (std::uint64_t address = mapping.addresses.begin;

@@ -146,9 +146,9 @@ Pieces find_pieces(symbols::Symbolizer& symbolizer) {
   const auto middle = pieces.all.insert(pieces.all.end(), unnamed.begin(), unnamed.end());
   std::ranges::inplace_merge(pieces.all, middle, {},
                              [](const Piece& it) { return it.range.begin; });
-  std::ranges::sort(pieces.landing_pads);
-  const auto repeated = std::ranges::unique(pieces.landing_pads);
-  pieces.landing_pads.erase(repeated.begin(), repeated.end());
+  std::vector<std::uint64_t>& pads = pieces.landing_pads;
+  std::ranges::sort(pads);
+  pads.erase(std::unique(pads.begin(), pads.end()), pads.end());
   return pieces;
 }
 
