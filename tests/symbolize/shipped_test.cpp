@@ -55,7 +55,7 @@ TEST_P(Split, GivesTheAnswersOfTheUnsplitFile) {
   EXPECT_EQ(cairn_answers("moved/p", addresses), expected);
 
   // llvm-dwp 14 cannot pack GCC's DWARF 5, and GNU's dwp no DWARF 5 at all.
-  if (compiler.find("g++ -O2 -gdwarf-5") == 0) return;
+  if (compiler.starts_with("g++ -O2 -gdwarf-5")) return;
   output_of("cd moved && llvm-dwp *.dwo -o p.dwp && rm *.dwo");
   EXPECT_EQ(cairn_answers("moved/p", addresses), expected);
 }

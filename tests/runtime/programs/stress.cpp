@@ -37,7 +37,11 @@ void judge(bool is_right, const cairn::Trace& trace) {
 // A trace may end early, where code has no rules. It must never end in the wrong frames.
 void on_sample(int /*signal*/, siginfo_t* /*info*/, void* context) {
   if (outside == nullptr) return;
-  const cairn::Trace trace = cairn::Trace::from_context(context);
+#ifdef __SANITIZE_THREAD__
+  context = nullptr;  // It puts signals off, and then passes the registers of a stack that is gone.
+#endif
+  const cairn::Trace trace =
+      context != nullptr ? cairn::Trace::from_context(context) : cairn::Trace::current();
   const bool ends_well =
       trace.size() > outside->size() &&
       std::equal(outside->begin(), outside->end(), trace.end() - outside->size());
