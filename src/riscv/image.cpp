@@ -30,9 +30,10 @@ bool Image::holds_code(std::uint64_t address) const {
 }
 
 const Symbol* Image::symbol_at(std::uint64_t address) const {
-  const auto names = std::ranges::equal_range(symbols, address, {}, &Symbol::address);
-  if (names.empty()) return nullptr;
-  return &*std::ranges::max_element(names, {}, [](const Symbol& symbol) {
+  const auto first = std::ranges::lower_bound(symbols, address, {}, &Symbol::address);
+  const auto end = std::ranges::upper_bound(symbols, address, {}, &Symbol::address);
+  if (first == end) return nullptr;
+  return &*std::ranges::max_element(first, end, {}, [](const Symbol& symbol) {
     return std::tuple(!symbol.is_internal, symbol.is_function, symbol.name == "main",
                       symbol.is_called, symbol.is_global, !symbol.name.starts_with('_'));
   });

@@ -241,7 +241,8 @@ void mark_frame_code(std::span<ListedInstruction> listed, std::span<const Instru
       listed[index].part = trace::Part::prologue;
   }
   bool is_leaving = false;
-  for (std::size_t index = listed.size(); index-- > 0 && listed[index].part == trace::Part::body;) {
+  for (std::size_t index = listed.size(); index-- > 0;) {
+    if (listed[index].part != trace::Part::body) break;
     const bool returns = listed[index].action == Action::return_to_caller;
     if (is_transfer(index))
       is_leaving =
