@@ -93,7 +93,7 @@ std::string StepTerms::value_at(std::uint64_t address, std::uint64_t size,
 }
 
 trace::Place StepTerms::place_of(std::uint64_t address, std::uint64_t size) const {
-  const trace::Place place = place_at(*replay_, address, size, effects_->frame);
+  trace::Place place = place_at(*replay_, address, size, effects_->frame);
   if (!place.name.empty() || replay_->frame_at(address) != nullptr) return place;
   return place_behind(*replay_, address, size, *effects_->frame);
 }
