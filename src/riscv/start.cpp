@@ -34,7 +34,7 @@ class StackWriter {
   void push_words(const std::vector<std::uint64_t>& words, std::size_t size,
                   std::size_t alignment) {
     top = (top - words.size() * size) / alignment * alignment + words.size() * size;
-    for (auto word = words.rbegin(); word != words.rend(); ++word) push(&*word, size);
+    for (std::size_t index = words.size(); index-- > 0;) push(&words[index], size);
   }
 
   std::uint64_t top;
