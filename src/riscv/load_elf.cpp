@@ -2,6 +2,7 @@
 #include <elf.h>
 
 #include <algorithm>
+#include <tuple>
 
 #include "base/failure.hpp"
 #include "riscv/elf_details.hpp"
@@ -81,7 +82,8 @@ void load_symbols(const object::SymbolTable& table, Image& image) {
                              .is_function = is_code && symbol.size != 0,
                              .is_internal = symbol.name.starts_with(".L")});
   });
-  std::ranges::stable_sort(image.symbols, {}, &Symbol::address);
+  std::ranges::sort(image.symbols, {},
+                    [](const Symbol& symbol) { return std::tie(symbol.address, symbol.name); });
   if (const Symbol* main = image.find_symbol("main"); main != nullptr && main->is_code)
     image.main = main->address;
 }
