@@ -208,14 +208,7 @@ class Judge {
     const float support =
         3 * opinion.table[fit.row] + opinion.neighbours[fit.row] + opinion.file[fit.row] / 2;
     const bool is_usual = fit.row == 0;
-    if (is_wide_) {
-      if (is_usual) return 1.0F / static_cast<float>(1 + std::popcount(fit.unused));
-      // With none of its own registers in use, a foreign convention needs a witness.
-      const bool is_shown =
-          (registers_of(id) & ~vector_registers) != 0 && fit.unused == 0 && opinion.place == 0;
-      if (is_shown) return 0.4F;
-      return company.has(fit.row) && fit.unused == 0 ? 0.1F : 0;
-    }
+    if (is_wide_) return weigh_if_wide(id, fit, company, opinion);
     const bool is_fastcall = convention.scheme == Scheme::x86_fastcall;
     if (fit.unused == 0) {
       if (is_fastcall && usage.registers == 0) return company.has(fit.row) ? 0.01F : 0;
@@ -224,6 +217,24 @@ class Judge {
       return is_rare ? 0.02F : support + (is_commoner ? 0.1F : 0.05F);
     }
     if (support < 0.2F || rows_.platform == abi::Platform::gnu_linux) return 0;
+    return weigh_with_unused(id, fit, company, opinion, support);
+  }
+
+  float weigh_if_wide(RoutineId id, const Fit& fit, const Company& company,
+                      const Company::Opinion& opinion) const {
+    if (fit.row == 0) return 1.0F / static_cast<float>(1 + std::popcount(fit.unused));
+    // With none of its own registers in use, a foreign convention needs a witness.
+    const bool is_shown =
+        (registers_of(id) & ~vector_registers) != 0 && fit.unused == 0 && opinion.place == 0;
+    if (is_shown) return 0.4F;
+    return company.has(fit.row) && fit.unused == 0 ? 0.1F : 0;
+  }
+
+  // A 32-bit row that needs a register of which nothing was seen.
+  float weigh_with_unused(RoutineId id, const Fit& fit, const Company& company,
+                          const Company::Opinion& opinion, float support) const {
+    const Usage& usage = usages_[source_of(id)];
+    const bool is_fastcall = rows_.all[fit.row].convention->scheme == Scheme::x86_fastcall;
     // A caller that leaves garbage in a register passes nothing there. But linkers fold functions
     // whose code is the same, so one that others can reach may be a member too.
     const bool is_exported = layout_.routines[id].is_exported;
