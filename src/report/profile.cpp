@@ -161,7 +161,9 @@ std::vector<FunctionTotals> total_by_function(trace::Reader& reader) {
         }
       });
   std::erase_if(totals, [](const FunctionTotals& sums) { return sums.function == trace::none; });
-  std::ranges::stable_sort(totals, std::greater(), &FunctionTotals::total);
+  std::ranges::sort(totals, [](const FunctionTotals& left, const FunctionTotals& right) {
+    return std::pair(right.total, left.function) < std::pair(left.total, right.function);
+  });
   return totals;
 }
 

@@ -2,7 +2,8 @@
 // it would make the loop a function, and every register that the loop uses a finding.
 //
 // It is a jump when nothing that follows can use the link, and the target is plainly a place inside
-// a function: code runs or branches into it, or it leads back to the `jal` and never returns.
+// a function: code runs or branches into it, it leads back to the `jal` and never returns, or it only
+// ends the program, with no call and no frame.
 #include "riscv/gotos.hpp"
 
 #include <optional>
@@ -30,6 +31,8 @@ class Survey {
     if (!targets_.contains(target)) return false;
     const bool is_inside = is_place(target);
     bool comes_back = false;
+    bool exits = false;
+    bool acts_as_function = false;
     std::unordered_set<std::uint64_t> seen;
     for (std::vector<std::uint64_t> pending = {target}; !pending.empty();) {
       const std::uint64_t address = pending.back();
@@ -45,11 +48,13 @@ class Survey {
       }
       const std::optional<std::uint64_t> goal = target_of(instruction, address);
       comes_back = comes_back || (is_call && goal == target);
+      exits |= is_exit(address);
+      acts_as_function |= is_call || (writes(instruction) >> reg::sp & 1) != 0;
       const bool leaves = goal && (!is_call || goal == target || is_place(*goal));
       if (leaves) pending.push_back(*goal);
       if (is_call ? !leaves : runs_on(address)) pending.push_back(address + 4);
     }
-    return is_inside || comes_back;
+    return is_inside || comes_back || (exits && !acts_as_function);
   }
 
  private:
