@@ -72,7 +72,8 @@ def main() -> int:
     output_of("git", "-C", WORK / "cairn", "checkout", "-B", "main")
     status = 0
     for name, shared, route in itertools.product(sys.argv[1:] or toolchains, ["OFF", "ON"], ROUTES):
-        print(f"{name:12}{'shared' if shared == 'ON' else 'static':8}{route:18}", end="", flush=True)
+        print(f"{name:12}{'shared' if shared == 'ON' else 'static':8}{route:18}", end="",
+              flush=True)
         try:
             build(route, shared, WORK / f"{name}-{shared}" / route, toolchains[name])
             print("right")

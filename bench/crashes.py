@@ -75,7 +75,7 @@ def milliseconds(program: Path, *arguments: str) -> float:
     child = subprocess.Popen([program, *arguments], stderr=subprocess.DEVNULL)
     usage = os.wait4(child.pid, 0)[2]
     child.wait()
-    return 1000 * (usage.ru_utime + usage.ru_stime)
+    return 1000 * float(usage.ru_utime + usage.ru_stime)
 
 
 def main() -> int:

@@ -13,7 +13,8 @@ SOURCE = ROOT / "bench/overhead_loops.cpp"
 
 
 def row(work: str, cost: float, limit: float, unit: str, note: str = "") -> None:
-    print(f"{work:34}{cost:+8.2f} {unit}, limit {limit:g}: {'met' if cost <= limit else 'OVER'}  {note}")
+    print(f"{work:34}{cost:+8.2f} {unit}, limit {limit:g}:",
+          f"{'met' if cost <= limit else 'OVER'}  {note}")
 
 
 def least(commands: dict[str, list[str]]) -> dict[str, float]:
@@ -29,16 +30,20 @@ def main() -> None:
         plain = str(compile_to(folder / "plain", "-s", SOURCE))
         linked = str(compile_to(folder / "linked", "-s", "-DWITH_CAIRN", SOURCE, *flags))
         preload = f"LD_PRELOAD={BUILD}/libcairn-preload.so"
-        ways = {"plain": ["env", plain], "linked": ["env", linked], "preloaded": ["env", preload, plain]}
+        ways = {"plain": ["env", plain], "linked": ["env", linked],
+                "preloaded": ["env", preload, plain]}
 
         throws = least({name: [*it, "throw"] for name, it in ways.items()})
-        starts = race(ways | {"C": ["env", "true"], "C preloaded": ["env", preload, "true"]}, seconds=5)
+        starts = race(ways | {"C": ["env", "true"], "C preloaded": ["env", preload, "true"]},
+                      seconds=5)
         for name in "linked", "preloaded":
-            row(f"a throw through 10 frames, {name}", 100 * (throws[name] / throws["plain"] - 1), 10, "%",
+            row(f"a throw through 10 frames, {name}",
+                100 * (throws[name] / throws["plain"] - 1), 10, "%",
                 f"({throws['plain']:.0f} ns without)")
         for name, base in ("linked", "plain"), ("preloaded", "plain"), ("C preloaded", "C"):
             row(f"a start, {name}", 1000 * (starts[name] - starts[base]), 1, "ms")
-        row("a stripped program", (os.path.getsize(linked) - os.path.getsize(plain)) / 1000, 400, "KB")
+        row("a stripped program", (os.path.getsize(linked) - os.path.getsize(plain)) / 1000,
+            400, "KB")
 
         counts = sorted({1, len(os.sched_getaffinity(0))})
         spent = least({str(count): [linked, "resolve", str(count)] for count in counts})

@@ -19,7 +19,8 @@ def main() -> None:
                     "-ex", f"break {place}", "-ex", "run", "-ex", "bt",
                     "--args", PROGRAM, *ARGUMENTS],
         }, seconds=4)
-        print(f"{place:20} cairn {1000 * times['cairn']:6.1f} ms, gdb {1000 * times['gdb']:6.1f} ms",
+        print(f"{place:20} cairn {1000 * times['cairn']:6.1f} ms,",
+              f"gdb {1000 * times['gdb']:6.1f} ms",
               measure.verdict(times["gdb"] / times["cairn"], TARGET), flush=True)
 
 

@@ -35,8 +35,8 @@ def run_long() -> bool:
 
 
 def run_tsan() -> bool:
-    build = build_library(ROOT / "build/tsan", "-DCAIRN_SANITIZE=thread", "-DCMAKE_BUILD_TYPE=Debug",
-                          "-DCMAKE_CXX_FLAGS_DEBUG=-O1 -g1")
+    build = build_library(ROOT / "build/tsan", "-DCAIRN_SANITIZE=thread",
+                          "-DCMAKE_BUILD_TYPE=Debug", "-DCMAKE_CXX_FLAGS_DEBUG=-O1 -g1")
     ended = subprocess.run([stress(build, "-fsanitize=thread"), "2000"], stdout=subprocess.PIPE,
                            text=True, timeout=900)
     print("tsan:", ended.stdout.strip(), "status", ended.returncode)
@@ -49,7 +49,8 @@ def run_crashes() -> bool:
     whole = reach_the_top = 0
     for _ in range(CRASHES):
         number = chance.choice(SIGNALS)
-        ended = subprocess.run([program, "999999999", str(chance.randrange(60_000)), str(int(number))],
+        moment = str(chance.randrange(60_000))
+        ended = subprocess.run([program, "999999999", moment, str(int(number))],
                                capture_output=True, text=True, timeout=60)
         # One headline, one thread, frames, and then only the lines that may close a report.
         form = (f"Killed by {number.name}: .*\nThread .*\n(#.*\n| +[.]{{3}} recursion.*\n)+"

@@ -28,7 +28,7 @@ def build_library(folder: Path, *options: str) -> Path:
 
 
 def cpptrace() -> list[str]:
-    """The flags that link cpptrace. Debian lacks it, so it comes from conda-forge, or not at all."""
+    """The flags that link cpptrace. Debian lacks it, so it comes from conda-forge."""
     def fetch(folder: Path) -> None:
         print("installing cpptrace", file=sys.stderr)
         output_of("micromamba", "create", "-y", "-p", folder, "-c", "conda-forge", "cpptrace=1.0.4")

@@ -284,7 +284,8 @@ class Discovery final : public flow::Surroundings {
         if (id != no_routine && !has_prologue(address) && !layout_.routines[id].is_exported) {
           layout_.routines[id].listing = Routine::Listing::never;
         }
-      } while (++address < pointer.target + longest_entry &&
+        ++address;
+      } while (address < pointer.target + longest_entry &&
                (start_at(address) == Start::none || is_run_into(address)));
     }
   }

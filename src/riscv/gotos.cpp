@@ -2,8 +2,8 @@
 // it would make the loop a function, and every register that the loop uses a finding.
 //
 // It is a jump when nothing that follows can use the link, and the target is plainly a place inside
-// a function: code runs or branches into it, it leads back to the `jal` and never returns, or it only
-// ends the program, with no call and no frame.
+// a function: code runs or branches into it, it leads back to the `jal` and never returns, or it
+// only ends the program, with no call and no frame.
 #include "riscv/gotos.hpp"
 
 #include <optional>

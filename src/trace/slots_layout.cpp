@@ -125,9 +125,12 @@ class Layout {
   }
 
   void add_gap(std::uint64_t start, std::uint64_t end) {
+    // Without a list of its variables, nothing says that a frame has no use for some bytes.
+    const bool is_typed =
+        frame_->function != none && catalog_->functions[frame_->function].is_typed;
     for (const std::uint64_t edge : {frame_->base, frame_->stack_pointer, start}) {
       if (edge < start || edge >= end) continue;
-      SlotKind kind = SlotKind::padding;
+      SlotKind kind = is_typed ? SlotKind::padding : SlotKind::temporary;
       if (has_temporary(edge, end - edge) || is_lent(edge, end - edge)) kind = SlotKind::temporary;
       if (!frame_->is_stepped) kind = SlotKind::library;
       if (edge >= frame_->base) kind = SlotKind::stack_argument;

@@ -12,7 +12,8 @@ while frame is not None:
             if symbol.is_variable or symbol.is_argument:
                 value = frame.read_var(symbol)
                 kind = value.type.strip_typedefs()
-                if kind.code == gdb.TYPE_CODE_INT and kind.sizeof > 1 and not value.is_optimized_out:
+                is_number = kind.code == gdb.TYPE_CODE_INT and kind.sizeof > 1
+                if is_number and not value.is_optimized_out:
                     print(f"local|{frame.name()}|{symbol.name}|{int(value)}")
         block = None if block.function else block.superblock
     frame = frame.older()
