@@ -20,10 +20,6 @@ extern "C" CAIRN_EXPORT const char* __asan_default_options() { return "verify_as
 
 namespace cairn::runtime {
 
-// What libstdc++'s string_view calls for a position past the end.
-[[noreturn]] void out_of_range(const char*, ...) asm("_ZSt24__throw_out_of_range_fmtPKcz");
-void out_of_range(const char* /*format*/, ...) { std::abort(); }
-
 namespace {
 
 constinit Throwers at_start;
