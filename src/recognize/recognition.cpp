@@ -13,9 +13,9 @@ namespace {
 using isa::x86::Instruction;
 using isa::x86::Operation;
 
-const object::ObjectFile& readable(const object::ObjectFile& file) {
+const object::ObjectFile* readable(const object::ObjectFile& file) {
   refuse_unreadable(flow::Code(file));
-  return file;
+  return &file;
 }
 
 // Interprets each function after those that it calls, as far as recursion lets it.
@@ -66,7 +66,7 @@ class CalleesFirst {
 
 Recognition::Recognition(const object::ObjectFile& file, const Starts& known_starts,
                          const Progress& progress)
-    : knowledge_(readable(file)), reader_(code(), imports().table_address()), allowance_(code()) {
+    : knowledge_(*readable(file)), reader_(code(), imports().table_address()), allowance_(code()) {
   constexpr double discovery_share = 0.4;
   discover(knowledge_.layout, known_starts,
            [&](double done) { progress(discovery_share * std::min(done, 1.0)); });

@@ -18,7 +18,7 @@ class DebugFiles {
   explicit DebugFiles(const std::vector<std::string>& folders);
 
   // Null when there is no file. Says on stderr, once, what is missing.
-  symbols::Symbolizer* symbolizer_for(const symbols::RawModule& module);
+  symbols::Symbolizer* symbolizer_for(const symbols::RawModule& wanted);
 
   // The first damage in any file that was read.
   std::optional<Error> damage() const;
