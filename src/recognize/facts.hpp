@@ -64,6 +64,7 @@ struct Facts {
   RegisterSet defined = 0;
   RegisterSet left = 0;
   RegisterSet always_left = 0;
+  RegisterSet always_prepared = 0;      // Set just before every return, and not even compared.
   bool passes_result_on = false;        // From a callee that cannot be read.
   bool returns_first_argument = false;  // As the address of a result that it has filled.
 
@@ -75,6 +76,7 @@ struct Facts {
   bool reads_stack_words = false;                   // Not only doubles.
   bool writes_shadow_space = false;
   bool passes_address_first = false;  // That address is some call's first argument.
+  bool reads_vector_count = false;    // In al, as System V's variadic functions do.
   bool steps_through_arguments = false;
   bool stores_address = false;  // In its frame, as `va_start` does.
   bool reads_segment = false;   // As only code that records a crash does.

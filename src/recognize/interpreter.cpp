@@ -8,7 +8,6 @@ namespace {
 using namespace isa::x86;
 using Arrival = State::Arrival;
 
-constexpr RegisterSet result_registers = set_of(Register::rax, Register::rdx, Register::xmm0);
 constexpr std::size_t longest_helper = 48;
 
 bool resets_stack_pointer(const Instruction& instruction) {
@@ -45,6 +44,7 @@ void Interpreter::run(const std::vector<std::uint32_t>& order) {
   facts_ = {.is_known = true,
             .defined = result_registers | set_of(Register::x87),
             .always_left = result_registers,
+            .always_prepared = result_registers,
             .returns_first_argument = true};
   facts_.clues.reserve(8);
   tally_ = {};
@@ -140,9 +140,16 @@ void Interpreter::leave_function() {
   if ((state_.unread & set_of(Register::rax)) != 0) use(state_[Register::rax]);
   tally_.has_exit = true;
   tally_.is_unbalanced = tally_.is_unbalanced || !state_.top().is_same(entry_top);
-  tally_.preserved &= state_.untouched();
+  // Code that restores or clears all the vector registers returns nothing in them.
+  const RegisterSet prepared =
+      (state_.prepared & set_of(xmm2)) != 0 ? state_.prepared & ~vector_registers : state_.prepared;
+  // An argument that is put back where it came is a result.
+  const RegisterSet put_back = word_ == 8 ? prepared & result_registers & vector_registers : 0;
+  tally_.preserved &= state_.untouched() & ~put_back;
   tally_.always_returned &= state_.returned;
-  facts_.defined &= ~(state_.maybe_untouched() | state_.garbage);
+  facts_.defined &=
+      ~(state_.maybe_untouched() | state_.garbage) | put_back | (state_.returned & set_of(xmm1));
+  facts_.always_prepared &= prepared;
   facts_.left |= state_.unread | (state_.x87_depth > 0 ? set_of(Register::x87) : 0);
   facts_.always_left &= state_.unread;
   facts_.returns_first_argument =
@@ -161,7 +168,8 @@ void Interpreter::conclude() {
   facts_.spilled =
       tally_.stored & ~facts_.saved & ~(tally_.restored & tally_.intact & ~rows_.any_argument);
   facts_.spilled |= tally_.unnamed;
-  facts_.used &= ~tally_.unnamed;
+  facts_.used &= ~(tally_.unnamed | tally_.padding);
+  facts_.maybe_used &= ~tally_.padding;
   // A compiler, which describes its functions, reads a register that it has saved only on a path
   // that cannot be taken.
   if (const RegisterSet idle = facts_.used & facts_.saved & rows_.always_saved;
@@ -177,6 +185,7 @@ void Interpreter::conclude() {
   // The upper half of a result is set on every path, and a mere leftover seldom is.
   facts_.left &= facts_.defined & (facts_.always_left | ~set_of(Register::rdx));
   facts_.always_left &= facts_.defined;
+  facts_.always_prepared &= facts_.defined;
   const bool may_fill_result = tally_.writes_memory || knowledge_.sites.size() > first_site_;
   facts_.returns_first_argument =
       facts_.returns_first_argument && tally_.has_exit && may_fill_result;

@@ -39,6 +39,7 @@ class Interpreter {
     RegisterSet changed_in_loop = 0;
     RegisterSet written = 0;
     RegisterSet unnamed = 0;        // The `...` of a variadic function.
+    RegisterSet padding = 0;        // Read only for the bits that a struct leaves unused.
     RegisterSet intact = followed;  // At each exit, before any tail call.
     RegisterSet preserved = followed;
     RegisterSet always_returned = followed;
@@ -70,6 +71,8 @@ class Interpreter {
   void pop(const Instruction& instruction);
   void add(const Instruction& instruction);
   void load_address(const Instruction& instruction);
+  void note_vector_count(const Operand& source);
+  void note_padding(const Instruction& masking);
   void note_step(const Value& from, const Value& to);
   void note_va_list(const Value& list);
   void push_value(const Value& value, unsigned size);

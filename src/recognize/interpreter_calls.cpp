@@ -202,8 +202,7 @@ void Interpreter::pass_pushed_registers(Site& site) {
 
 void Interpreter::clobber(const Site& site) {
   const Facts* known = facts_of(site.callee);
-  constexpr RegisterSet results =
-      set_of(Register::rax, Register::rdx, Register::xmm0, Register::x87);
+  constexpr RegisterSet results = result_registers | set_of(Register::x87);
   const RegisterSet clobbered =
       known != nullptr ? known->clobbered : followed & ~rows_.usual().saved;
   if (known != nullptr) {
@@ -211,17 +210,21 @@ void Interpreter::clobber(const Site& site) {
     tally_.written |= known->overwritten;
   }
   for_each_register(clobbered, [&](Register which) { state_[which] = {}; });
-  state_.carried = state_.prepared & ~clobbered;
+  const auto index = static_cast<std::uint32_t>(knowledge_.sites.size());
+  const RegisterSet kept = state_.prepared & ~clobbered;
+  for_each_register(kept, [&](Register it) { state_.carried_from[unsigned(it)] = index; });
+  state_.carried = (state_.carried & ~clobbered) | kept;
   state_.prepared = 0;
   state_.unread = (state_.unread & ~clobbered) | (known != nullptr ? known->left & followed : 0);
   // A check of the stack or of a cookie comes between a call and the use of its result.
-  const bool keeps_result = (clobbered & set_of(Register::rax)) == 0 && state_.carried == 0 &&
-                            known != nullptr && known->left == 0;
+  const bool keeps_result =
+      (clobbered & set_of(Register::rax)) == 0 && kept == 0 && known != nullptr && known->left == 0;
   if (!keeps_result) {
     state_.returned = (clobbered | set_of(Register::x87)) & results;
-    state_.last_site = static_cast<std::uint32_t>(knowledge_.sites.size());
+    state_.last_site = index;
   }
-  const RegisterSet meant = known != nullptr ? known->defined : results;
+  // So few results reach xmm1 that what a call leaves there is no argument of the next.
+  const RegisterSet meant = (known != nullptr ? known->defined : results) & ~set_of(xmm1);
   state_.garbage = (state_.garbage | clobbered) & ~(clobbered & meant);
   if (known != nullptr && (known->left & set_of(Register::x87)) != 0) state_.x87_depth = 1;
   knowledge_.sites.push_back(site);

@@ -37,7 +37,8 @@ void Interpreter::step(const Instruction& instruction) {
   const Operand& first = instruction.operands[0];
   switch (instruction.operation) {
     case Operation::move:
-    case Operation::extend: return move(instruction);
+    case Operation::extend: note_vector_count(instruction.operands[1]); return move(instruction);
+    case Operation::test: note_vector_count(first); break;
     case Operation::push: return push(instruction);
     case Operation::pop: return pop(instruction);
     case Operation::add:
@@ -55,6 +56,7 @@ void Interpreter::step(const Instruction& instruction) {
     case Operation::bitwise_and:
       // GCC's `lea ecx, [esp+4]` before this keeps hold of the arguments; it is no `va_start`.
       if (first.is(Register::rsp)) facts_.address_taken.reset();
+      note_padding(instruction);
       break;
     case Operation::conditional_move:
       if (is_followed(first.base)) use(state_[first.base], false);
@@ -254,6 +256,27 @@ void Interpreter::load_address(const Instruction& instruction) {
   set(instruction.operands[0].base, address);
 }
 
+void Interpreter::note_vector_count(const Operand& source) {
+  if (source.kind != Kind::in_register || source.size != 1 || !is_followed(source.base)) return;
+  const Value& value = state_[source.base];
+  if (value.kind == Value::Kind::entry && value.origins == set_of(Register::rax))
+    facts_.reads_vector_count = true;
+}
+
+// Unoptimised, GCC builds a struct in a register that it never set: it masks off the low half,
+// puts a member there, and keeps the rest as padding. Such code stores its real arguments first.
+void Interpreter::note_padding(const Instruction& masking) {
+  const auto is_whole = [](const Operand& it) {
+    return it.kind == Kind::in_register && it.size == 8 && is_general(it.base);
+  };
+  const Operand& one = masking.operands[0];
+  const Operand& other = masking.operands[1];
+  if (!is_whole(one) || !is_whole(other) || !state_[Register::rbp].is_stack()) return;
+  const RegisterSet possible = tally_.stored != 0 ? ~tally_.stored : ~rows_.any_argument;
+  if (state_[one.base].is_same(constant(0)) || state_[other.base].is_same(constant(0)))
+    tally_.padding |= (state_[one.base].origins | state_[other.base].origins) & possible;
+}
+
 void Interpreter::note_step(const Value& from, const Value& to) {
   if (points_at_arguments(from) && std::int64_t{to.number} - from.number == word_)
     facts_.steps_through_arguments = true;
@@ -330,10 +353,14 @@ void Interpreter::read_registers(RegisterSet registers, bool is_sure) {
 void Interpreter::note_read(RegisterSet registers) {
   state_.prepared &= ~registers;
   state_.unread &= ~registers;
-  if ((registers & (state_.returned | state_.carried)) == 0) return;
-  Site& site = knowledge_.sites[state_.last_site];
-  site.prepared &= ~static_cast<std::uint32_t>(registers & state_.carried);
+  // What is read after a call that kept it was not set for that call.
+  for_each_register(registers & state_.carried, [&](Register it) {
+    knowledge_.sites[state_.carried_from[unsigned(it)]].prepared &=
+        ~static_cast<std::uint32_t>(set_of(it));
+  });
+  state_.carried &= ~registers;
   if ((registers & state_.returned) == 0) return;
+  Site& site = knowledge_.sites[state_.last_site];
   if (site.results == 0 && current_->address - site.address <= UINT16_MAX) {
     site.result_read = static_cast<std::uint16_t>(current_->address - site.address);
   }

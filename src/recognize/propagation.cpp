@@ -137,7 +137,9 @@ class Propagation {
     const bool may_be_regparm = rows_.platform != abi::Platform::microsoft && facts.is_known &&
                                 facts.pops == 0U && (all & eax) != 0 && (used & ~ecx) != 0;
     if (may_be_regparm) return given & (eax | edx | ((all & edx) != 0 ? ecx : 0));
-    if ((used & eax) != 0) return 0;
+    // No convention has ecx beside stack arguments that the caller removes.
+    const bool is_cdecl = used == 0 && facts.pops == 0U && facts.stack_end > 0;
+    if (is_cdecl || (used & eax) != 0) return 0;
     return given & (ecx | ((all & ecx) != 0 ? edx : 0) |
                     ((used & vector_registers) != 0 ? vector_registers : 0));
   }

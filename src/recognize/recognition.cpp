@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <utility>
 
 #include "recognize/interpreter.hpp"
 #include "recognize/propagation.hpp"
@@ -96,12 +97,14 @@ std::vector<AddressRange> Recognition::ranges_of(const Function& function) {
   std::ranges::sort(pieces, {}, &AddressRange::begin);
   std::vector<AddressRange> ranges;
   for (const AddressRange piece : pieces) {
-    if (ranges.empty() || piece.begin > ranges.back().end || piece.begin == function.address) {
-      ranges.push_back(piece);
-    }
+    if (ranges.empty() || piece.begin > ranges.back().end) ranges.push_back(piece);
     ranges.back().end = std::max(ranges.back().end, piece.end);
   }
-  const auto entry = std::ranges::lower_bound(ranges, function.address, {}, &AddressRange::begin);
+  auto entry = std::ranges::upper_bound(ranges, function.address, {}, &AddressRange::end);
+  if (entry != ranges.end() && entry->begin < function.address) {
+    const AddressRange from_entry{function.address, std::exchange(entry->end, function.address)};
+    entry = ranges.insert(entry + 1, from_entry);
+  }
   std::rotate(ranges.begin(), entry, ranges.end());
   return ranges;
 }

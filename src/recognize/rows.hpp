@@ -18,6 +18,10 @@ using isa::x86::set_of;
 inline constexpr unsigned followed_count = 32;
 inline constexpr RegisterSet followed = UINT32_MAX & ~set_of(Register::rsp);
 inline constexpr RegisterSet vector_registers = 0xffff0000;
+inline constexpr auto xmm1 = static_cast<Register>(unsigned(Register::xmm0) + 1);
+inline constexpr auto xmm2 = static_cast<Register>(unsigned(Register::xmm0) + 2);
+inline constexpr RegisterSet result_registers =
+    set_of(Register::rax, Register::rdx, Register::xmm0, xmm1);
 
 // Calls `visit(register)` for each member, lowest first.
 template <typename Visit>

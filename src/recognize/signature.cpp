@@ -50,11 +50,35 @@ bool pops_result_address(const Knowledge& knowledge, const Facts& facts) {
          (facts.returns_first_argument || facts.stack_end > 4 || facts.passes_result_on);
 }
 
+// System V returns a struct of two words in a register for each. Empty unless one is a vector.
+std::vector<Register> floating_pair(const Facts& facts, const Usage& usage) {
+  const auto pair_in = [](RegisterSet set) -> std::vector<Register> {
+    // The first half may be an argument that stays where it came.
+    if ((set & set_of(xmm1)) != 0) return {Register::xmm0, xmm1};
+    constexpr RegisterSet mixed = set_of(Register::rax, Register::xmm0);
+    if ((set & mixed) == mixed) return {Register::rax, Register::xmm0};
+    return {};
+  };
+  for (const Site& site : usage.sites) {
+    std::vector<Register> pair = pair_in(site.results & facts.defined);
+    if (!pair.empty()) return pair;
+  }
+  return pair_in(facts.always_prepared);
+}
+
+void add_result_clue(const Usage& usage, RegisterSet found, Function& function) {
+  const auto reads = [&](const Site& it) {
+    return (it.results & found) != 0 && it.result_read != 0;
+  };
+  const auto site = std::ranges::find_if(usage.sites, reads);
+  if (site == usage.sites.end() || function.results.empty()) return;
+  function.clues.push_back({site->address + site->result_read, Clue::Kind::caller_reads_result});
+}
+
 }  // namespace
 
 bool stores_variadic_registers(const Facts& facts) {
-  const bool counts_vectors =
-      (facts.used & set_of(Register::rax)) != 0 && (facts.spilled & vector_registers) != 0;
+  const bool counts_vectors = facts.reads_vector_count && (facts.spilled & vector_registers) != 0;
   return counts_vectors ||
          (facts.address_taken && (facts.spilled & ~facts.used & set_of(Register::r9)) != 0);
 }
@@ -122,8 +146,15 @@ void find_results(const Knowledge& knowledge, const Facts& facts, const Usage& u
   if (found == 0) found = facts.left & possible & ((facts.left & rax) != 0 ? rax : xmm0);
   if (found == 0 && facts.passes_result_on && usage.sites.empty()) found = rax;
 
+  const bool is_system_v =
+      function.convention != nullptr && function.convention->scheme == abi::Scheme::sysv64;
+  std::vector<Register> pair = is_system_v ? floating_pair(facts, usage) : std::vector<Register>();
+
   if ((found & x87) != 0) {
     function.results = {Register::x87};
+  } else if (!pair.empty()) {
+    found = set_of(pair[0], pair[1]);
+    function.results = std::move(pair);
   } else if ((found & xmm0) != 0) {
     function.results = {Register::xmm0};
   } else if ((found & rax) != 0 || function.is_result_indirect) {
@@ -133,14 +164,7 @@ void find_results(const Knowledge& knowledge, const Facts& facts, const Usage& u
     if ((found & rdx) != 0 && has_pairs && !function.is_result_indirect)
       function.results.push_back(Register::rdx);
   }
-  const auto reads = [&](const Site& it) {
-    return (it.results & found) != 0 && it.result_read != 0;
-  };
-  const auto site = std::ranges::find_if(usage.sites, reads);
-  if (site != usage.sites.end() && !function.results.empty()) {
-    function.clues.push_back({site->address + site->result_read, Clue::Kind::caller_reads_result,
-                              function.results.front()});
-  }
+  add_result_clue(usage, found, function);
 }
 
 }  // namespace cairn::recognize

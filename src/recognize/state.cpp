@@ -102,8 +102,11 @@ void State::merge(const State& other) {
   if (returned == 0) {
     returned = other.returned;
     last_site = other.last_site;
-    carried = other.carried;
   }
+  for_each_register(other.carried & ~carried, [&](Register it) {
+    carried_from[unsigned(it)] = other.carried_from[unsigned(it)];
+  });
+  carried |= other.carried;
   pushed &= other.pushed;
   written &= other.written;
   x87_depth = std::max(x87_depth, other.x87_depth);

@@ -60,8 +60,9 @@ struct State {
   RegisterSet unread = 0;    // Set, and since then at most compared.
   RegisterSet garbage = 0;   // Clobbered by a call.
   RegisterSet returned = 0;  // May hold a result of `last_site`.
-  RegisterSet carried = 0;   // Prepared before `last_site`, which kept them.
+  RegisterSet carried = 0;   // Prepared before a call, and kept by it and by all since.
   std::uint32_t last_site = 0;
+  std::array<std::uint32_t, followed_count> carried_from = {};  // The site of that call.
 
   // Words from the stack pointer up that may be arguments of the next call.
   std::uint64_t pushed = 0;

@@ -102,7 +102,7 @@ std::string ConventionWords::meaning_of(const Clue& clue, const Function& functi
     case Clue::Kind::reads_register:
       return which + " is read before it is written, so it holds an argument";
     case Clue::Kind::stores_register:
-      return which + " is stored before it is written, so it holds an argument";
+      return which + " is copied to the stack as the caller left it, so it holds an argument";
     case Clue::Kind::passes_register:
       return which + " is handed on untouched to a function that takes it";
     case Clue::Kind::makes_room: return "this only makes room: nothing uses the value of " + which;
@@ -131,7 +131,7 @@ std::string ConventionWords::meaning_of(const Clue& clue, const Function& functi
     case Clue::Kind::caller_restores:
       return "after the call, the caller takes back the room that the callee freed";
     case Clue::Kind::caller_reads_result:
-      return "after the call, the caller reads the result in " + which;
+      return "after the call, the caller reads the result in " + result_of(function);
     case Clue::Kind::in_table:
       return "it is in a table of virtual functions, whose others take `this` in ecx";
   }

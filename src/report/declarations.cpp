@@ -77,10 +77,16 @@ std::string_view word_type(const Recognition& recognition) {
   return recognition.code().word_size() == 8 ? "long long" : "int";
 }
 
+bool has_mixed_result(const Function* function) {
+  return function->results == std::vector{Register::rax, Register::xmm0};
+}
+
 std::string_view result_type(const Recognition& recognition, const Function& function) {
   const bool is_wide = recognition.code().word_size() == 8;
   if (function.is_result_indirect) return "struct cairn_result";
   if (function.results.empty()) return "void";
+  if (has_mixed_result(&function)) return "struct cairn_mixed";
+  if (function.results.back() == recognize::xmm1) return "_Complex double";
   if (function.results.size() > 1) return is_wide ? "__int128" : "long long";
   if (function.results.front() == Register::x87) return is_wide ? "long double" : "double";
   return is_vector(function.results.front()) ? "double" : word_type(recognition);
@@ -166,6 +172,9 @@ void append_preamble(const Conventions& conventions, std::string& text) {
   }
   if (std::ranges::any_of(conventions.functions, &Function::is_result_indirect)) {
     text += "struct cairn_result { char bytes[16]; }; /* Its size is not known. */\n";
+  }
+  if (std::ranges::any_of(conventions.functions, has_mixed_result)) {
+    text += "struct cairn_mixed { long long a; double b; }; /* Their order is not known. */\n";
   }
 }
 

@@ -253,6 +253,69 @@ KEEP void caller(void) { nothing(); sink = sum(1, 2) + sum(2, 3, 4) + half(1); t
   }
 }
 
+TEST_F(Conventions, ARegisterThatIsSetForALaterCallIsNoArgumentOfAnEarlierOne) {
+  assemble(R"(
+caller:   mov ecx, 1; call first; call second; call member
+          mov ecx, 2; push 3; call plain; add esp, 4; ret
+first:    inc dword ptr [count]; ret
+second:   dec dword ptr [count]; ret
+member:   mov eax, [ecx]; ret
+plain:    mov eax, [esp+4]; mov [count], eax; ret
+          .data
+count:    .long 0
+)");
+  EXPECT_EQ(verdict("first"), "cdecl(0)");
+  EXPECT_EQ(verdict("member"), "thiscall(ecx, 0)");
+  EXPECT_EQ(verdict("plain"), "cdecl(4)");
+}
+
+TEST_F(Conventions, SmallStructsComeBackInTwoRegisters) {
+  const std::string source = preamble + R"(
+struct Mixed { int a; double b; };
+struct Turned { double a; int b; };
+struct Floats { float a, b, c; };
+struct Padded { float a; double b; };
+KEEP struct Mixed mixed(int a, double b) { return (struct Mixed){a, b * sink}; }
+KEEP struct Turned turned(int a, double b) { return (struct Turned){b * sink, a}; }
+KEEP struct Floats floats(struct Floats it) { it.c += 1; return it; }
+KEEP struct Padded padded(double b) { return (struct Padded){sink, b}; }
+KEEP struct Mixed uncalled(void) { return (struct Mixed){sink, sink}; }
+KEEP double single(int a, double b) { return a * b; }
+KEEP void caller(void) {
+  struct Mixed m = mixed(sink, sink); sink = m.a + m.b;
+  struct Turned t = turned(sink, sink); sink = t.a + t.b;
+  struct Floats f = floats((struct Floats){sink, sink, sink}); sink = f.a + f.c;
+  struct Padded p = padded(sink); sink = p.a + p.b;
+  sink = single(sink, sink);
+}
+)";
+  const auto summary = [&](const char* name) {
+    const nlohmann::json& found = function(name);
+    return verdict(name) + (found["variadic"] ? "..." : "") + found["result"]["locations"].dump();
+  };
+  for (const char* compiler : {"gcc -O0", "gcc -O2", "clang -O0", "clang -O2"}) {
+    SCOPED_TRACE(compiler);
+    build(compiler + linux64.substr(3), "pairs.c", source);
+    EXPECT_EQ(summary("mixed"), R"(sysv64(rdi, xmm0, 0)["rax","xmm0"])");
+    EXPECT_EQ(summary("turned"), R"(sysv64(rdi, xmm0, 0)["rax","xmm0"])");
+    EXPECT_EQ(summary("floats"), R"(sysv64(xmm0, xmm1, 0)["xmm0","xmm1"])");
+    EXPECT_EQ(summary("padded"), R"(sysv64(xmm0, 0)["xmm0","xmm1"])");
+    EXPECT_EQ(summary("uncalled"), R"(sysv64(0)["rax","xmm0"])");
+    EXPECT_EQ(summary("single"), R"(sysv64(rdi, xmm0, 0)["xmm0"])");
+  }
+  EXPECT_THAT(explanation("mixed"), HasSubstr("reads the result in xmm0:rax"));
+  const nlohmann::json declared = read(
+      "cairn conventions --declarations named.dll mixed floats > pairs.h &&"
+      " cairn abi --json --header pairs.h");
+  EXPECT_THAT(declared[0]["result"]["locations"], ElementsAre("rax", "xmm0"));
+  EXPECT_THAT(declared[1]["result"]["locations"], ElementsAre("xmm0", "xmm1"));
+}
+
+TEST_F(Conventions, AnArgumentThatIsOnlyStoredIsExplained) {
+  build(linux64 + "-O0 ", "stores.c", "void stores(int a) {}");
+  EXPECT_THAT(explanation("stores"), HasSubstr("rdi is copied to the stack as the caller left it"));
+}
+
 TEST_F(Conventions, AColdPartThatStartsWithALandingPadIsNoFunction) {
   build(linux64 + "-O2 ", "pad.s", R"(
 pad:  .cfi_startproc; .cfi_lsda 0x1b, table
