@@ -1,6 +1,7 @@
 #include "toolchain/declarations.hpp"
 
 #include <algorithm>
+#include <array>
 #include <set>
 
 #include "base/failure.hpp"
@@ -21,11 +22,17 @@ constexpr std::string_view variadic_name = "cairn_variadic_arguments";
 
 // What people take for granted when they type a declaration. <immintrin.h> takes too long to parse.
 constexpr std::string_view prelude = R"(
+#include <stdalign.h>
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 typedef __PTRDIFF_TYPE__ ssize_t;
+#ifndef __cplusplus
+#define static_assert _Static_assert
+typedef __CHAR16_TYPE__ char16_t;
+typedef __CHAR32_TYPE__ char32_t;
+#endif
 #if defined __i386__ || defined __x86_64__
 #define CAIRN_VECTOR(T, name, size) typedef T name __attribute__((vector_size(size), aligned(size)));
 #define CAIRN_VECTORS(bits) CAIRN_VECTOR(float, __m##bits, bits / 8) \
@@ -94,14 +101,20 @@ ClangUnit parse(const Declarations& declarations, const abi::Target& target, Dia
   return {flags, files};
 }
 
+bool is_named_as_cpp(std::string_view header) {
+  constexpr std::array suffixes = {".hpp", ".hh", ".hxx", ".h++", ".HPP", ".cpp", ".cc", ".cxx"};
+  return std::ranges::any_of(suffixes, [&](const char* it) { return header.ends_with(it); });
+}
+
 // The first that parses. When none does, the one that came nearest has the most useful messages.
 std::pair<Dialect, ClangUnit> choose_dialect(const Declarations& declarations,
                                              const abi::Target& target) {
+  const bool is_cpp = is_named_as_cpp(declarations.header);
   std::optional<ClangUnit::Errors> fewest;
   std::string messages;
-  for (const bool has_prelude : {false, true}) {
-    for (const Language language : {Language::c, Language::cpp}) {
-      if (declarations.language.value_or(language) != language) continue;
+  for (const Language language : {Language::c, Language::cpp}) {
+    for (const bool has_prelude : {false, true}) {
+      if (declarations.language.value_or(is_cpp ? Language::cpp : language) != language) continue;
       ClangUnit unit = parse(declarations, target, {language, has_prelude});
       const ClangUnit::Errors errors = unit.errors();
       if (errors.count == 0) return {Dialect{language, has_prelude}, std::move(unit)};

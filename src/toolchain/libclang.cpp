@@ -4,6 +4,7 @@
 #include <glob.h>
 
 #include <algorithm>
+#include <cctype>
 #include <cstdlib>
 #include <cstring>
 
@@ -80,7 +81,20 @@ std::string take(String string) {
 }
 
 std::string name_of(Cursor cursor) { return take(api().getCursorSpelling(cursor)); }
-std::string name_of(Type type) { return take(api().getTypeSpelling(type)); }
+
+// Before C23, `bool` is a macro, and clang spells what it stands for.
+std::string name_of(Type type) {
+  constexpr std::string_view keyword = "_Bool";
+  std::string name = take(api().getTypeSpelling(type));
+  const auto is_in_word = [&](std::size_t at) {
+    return at < name.size() && (std::isalnum(name[at] & 0xff) != 0 || name[at] == '_');
+  };
+  for (std::size_t at = 0; (at = name.find(keyword, at)) != std::string::npos; ++at) {
+    if (!is_in_word(at - 1) && !is_in_word(at + keyword.size()))
+      name.replace(at, keyword.size(), "bool");
+  }
+  return name;
+}
 
 std::vector<Cursor> children_of(Cursor parent) {
   std::vector<Cursor> children;

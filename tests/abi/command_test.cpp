@@ -146,6 +146,12 @@ TEST_F(Abi, SystemCallsHaveTheirOwnRegisters) {
 
 TEST_F(Abi, IsCUnlessOnlyCppParses) {
   EXPECT_EQ(functions("'int f(size_t n, uint8_t b)'")[0]["symbol"], "f");
+  EXPECT_EQ(functions("'bool f(bool b)'")[0]["symbol"], "f");
+  EXPECT_THAT(folder.output_of("cairn abi 'bool f(bool *b)'"), HasSubstr("bool f(bool *b)"));
+  EXPECT_EQ(functions("'wchar_t f(char16_t c)'")[0]["symbol"], "f");
+  EXPECT_EQ(functions("'bool f(bool &b)'")[0]["symbol"], "_Z1fRb");
+  folder.write("flag.hpp", "bool f(bool b);");
+  EXPECT_EQ(functions("--header flag.hpp")[0]["symbol"], "_Z1fb");
   EXPECT_EQ(functions("'int f(int &n)'")[0]["symbol"], "_Z1fRi");
   EXPECT_EQ(functions("-x c++ 'int f(int n)'")[0]["symbol"], "_Z1fi");
 }
