@@ -50,27 +50,19 @@ Selection select_address(Symbolizer& symbolizer, const Finder& find, std::uint64
   return selection;
 }
 
-Selection select_line(Symbolizer& symbolizer, const Finder& find, const std::string& file,
-                      std::uint32_t line, Arena& arena) {
-  Selection selection{.file = file, .line = line};
-  for (const AddressRange range : symbols::find_line_ranges(symbolizer, file, line, arena)) {
-    selection.ranges.push_back(range);
-    add_function_at(find, range, selection.functions);
-  }
-  if (!selection.ranges.empty()) return selection;
-
+LineCode code_of_line(Symbolizer& symbolizer, const std::string& file, std::uint32_t line,
+                      Arena& arena) {
+  LineCode code;
+  std::ranges::copy(symbols::find_line_ranges(symbolizer, file, line, arena),
+                    std::back_inserter(code.ranges));
+  if (!code.ranges.empty()) return code;
   const symbols::LinePlaces next = symbols::find_line(symbolizer, file, line, arena);
-  if (next.line == line) throw Failure(Printable{file}, ':', line, " was optimised away");
-  if (next.file_is_known) {
-    throw Failure(Printable{file}, " has no code at line ", line,
-                  next.line != 0 ? concatenate("; line ", next.line, " has some") : " or after it");
-  }
+  if (next.file_is_known) return {.file_is_known = true, .next_line = next.line};
   if (!symbolizer.module().has_dwarf()) {
     throw Failure("the program has no debug information, and so no lines: compile it with -g");
   }
-  process::NearMisses misses(base_name(file), '/');
-  misses.consider(symbols::list_source_files(symbolizer, arena));
-  throw Failure("no source file matches '", Printable{file}, '\'', misses.suggestion());
+  std::ranges::copy(symbols::list_source_files(symbolizer, arena), std::back_inserter(code.files));
+  return code;
 }
 
 Selection select_function(Symbolizer& symbolizer, const Finder& find, const std::string& name,
@@ -134,6 +126,23 @@ std::optional<std::uint64_t> parse_address(std::string_view text) {
   return error == std::errc() && end == text.end() ? std::optional(address) : std::nullopt;
 }
 
+Selection select_line(const std::string& file, std::uint32_t line, const LineCode& code,
+                      const Finder& find) {
+  Selection selection{.ranges = code.ranges, .file = file, .line = line};
+  for (const AddressRange range : code.ranges) add_function_at(find, range, selection.functions);
+  if (!code.ranges.empty()) return selection;
+
+  if (!code.file_is_known) {
+    process::NearMisses misses(base_name(file), '/');
+    misses.consider(code.files);
+    throw Failure("no source file matches '", Printable{file}, '\'', misses.suggestion());
+  }
+  const std::uint32_t next = code.next_line;
+  if (next == line) throw Failure(Printable{file}, ':', line, " was optimised away");
+  throw Failure(Printable{file}, " has no code at line ", line,
+                next != 0 ? concatenate("; line ", next, " has some") : " or after it");
+}
+
 Selection select(Symbolizer& symbolizer, const std::string& what, const Finder& finder) {
   const Finder find =
       finder ? finder : [&](std::uint64_t it) { return function_at(symbolizer, it); };
@@ -142,7 +151,8 @@ Selection select(Symbolizer& symbolizer, const std::string& what, const Finder& 
     return select_address(symbolizer, find, *address, arena);
   const process::Where where(what);
   if (const auto line = where.line())
-    return select_line(symbolizer, find, where.file(), *line, arena);
+    return select_line(where.file(), *line, code_of_line(symbolizer, where.file(), *line, arena),
+                       find);
   return select_function(symbolizer, find, what, arena);
 }
 

@@ -33,6 +33,20 @@ std::optional<std::uint64_t> parse_address(std::string_view text);
 // Stands in for flow::function_at, for one who knows of functions that have no symbol.
 using Finder = std::function<std::optional<Listing>(std::uint64_t address)>;
 
+// What a program's table of lines has for one line.
+struct LineCode {
+  std::vector<AddressRange> ranges = {};  // In order of address.
+
+  // These say why, when there are none.
+  bool file_is_known = false;
+  std::uint32_t next_line = 0;               // The first from there on that has a place, or 0.
+  std::vector<std::string_view> files = {};  // All of the program's.
+};
+
+// Throws a Failure when the line has no code.
+Selection select_line(const std::string& file, std::uint32_t line, const LineCode& code,
+                      const Finder& find);
+
 // An address selects its line, or with no line its function. An inlined function selects its
 // copies. Throws a Failure that says what is missing, and what may have been meant.
 Selection select(symbols::Symbolizer& symbolizer, const std::string& what,

@@ -18,13 +18,13 @@ const T* first_where(std::span<const T> items, Predicate predicate) {
 }
 
 // Says what a file is instead, when it is something that people mistake for a program.
-std::string_view why_not_elf(std::string_view contents) {
+std::string_view why_not_program(std::string_view contents) {
   if (contents.empty()) return "is empty";
   if (contents.starts_with("#!")) return "is a script, not a compiled program";
   if (contents.starts_with("!<arch>")) return "is an archive, not a linked program or library";
-  if (contents.starts_with("\xcf\xfa\xed\xfe")) return "is a Mach-O file, not an ELF file";
+  if (contents.starts_with("\xcf\xfa\xed\xfe")) return "is a Mach-O file, not an ELF or PE file";
   if (std::string_view(ELFMAG).starts_with(contents)) return "is truncated";
-  return "is not an ELF file";
+  return "is not an ELF or PE file";
 }
 
 }  // namespace
@@ -56,7 +56,7 @@ Result<ObjectFile> open_object(std::string_view path, Arena& arena) {
   if (!bytes) return bytes.error();
   if (as_text(*bytes).starts_with("MZ")) return parse_pe(*bytes, path, arena);
   if (!as_text(*bytes).starts_with(ELFMAG)) {
-    return Error{.cause = why_not_elf(as_text(*bytes)), .file = arena.copy(path)};
+    return Error{.cause = why_not_program(as_text(*bytes)), .file = arena.copy(path)};
   }
   return parse_elf(*bytes, path, arena);
 }

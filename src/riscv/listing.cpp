@@ -60,29 +60,30 @@ bool is_named(std::string_view path, std::string_view wanted) {
          (wanted.ends_with(path) && wanted[wanted.size() - path.size() - 1] == '/');
 }
 
-flow::Selection select_line(const Image& image, const std::string& file, std::uint32_t line) {
+flow::LineCode code_of_line(const Image& image, std::string_view file, std::uint32_t line) {
+  flow::LineCode code;
   std::vector<bool> matches;
-  for (const SourceFile& source : image.files) matches.push_back(is_named(source.path, file));
-  if (std::count(matches.begin(), matches.end(), true) == 0)
-    throw Failure("no source file matches '", Printable{file}, '\'');
-  std::vector<AddressRange> ranges;
-  std::uint32_t next = 0;
+  for (const SourceFile& source : image.files) {
+    code.files.emplace_back(source.path);
+    matches.push_back(is_named(source.path, file));
+    code.file_is_known = code.file_is_known || matches.back();
+  }
   for (const Statement& statement : image.statements) {
     if (!matches[statement.file]) continue;
-    if (statement.line > line && (next == 0 || statement.line < next)) next = statement.line;
+    if (statement.line > line && (code.next_line == 0 || statement.line < code.next_line))
+      code.next_line = statement.line;
     if (statement.line != line) continue;
-    if (ranges.empty() || ranges.back().end != statement.address)
-      ranges.push_back({statement.address, 0});
-    ranges.back().end = statement.address + statement.size;
+    if (code.ranges.empty() || code.ranges.back().end != statement.address)
+      code.ranges.push_back({statement.address, 0});
+    code.ranges.back().end = statement.address + statement.size;
   }
-  if (ranges.empty()) {
-    throw Failure(Printable{file}, " has no code at line ", line,
-                  next != 0 ? concatenate("; line ", next, " has some") : " or after it");
-  }
-  flow::Selection selection = select_ranges(image, std::move(ranges));
-  selection.file = file;
-  selection.line = line;
-  return selection;
+  return code;
+}
+
+std::optional<Listing> function_at(std::span<const Listing> functions, std::uint64_t address) {
+  const auto after = std::ranges::upper_bound(functions, address, {}, &Listing::address);
+  if (after == functions.begin() || !after[-1].ranges[0].contains(address)) return {};
+  return after[-1];
 }
 
 flow::Selection select_label(const Image& image, const std::string& name) {
@@ -92,11 +93,9 @@ flow::Selection select_label(const Image& image, const std::string& name) {
   for (const Symbol& symbol : image.symbols) {
     if (!symbol.is_code) continue;
     if (!symbol.is_internal) names.push_back(symbol.name);
-    const auto after = std::ranges::upper_bound(functions, symbol.address, {}, &Listing::address);
-    if (symbol.name != name || after == functions.begin() ||
-        !after[-1].ranges[0].contains(symbol.address))
-      continue;
-    ranges.push_back({symbol.address, after[-1].ranges[0].end});
+    if (symbol.name != name) continue;
+    if (const std::optional<Listing> function = function_at(functions, symbol.address))
+      ranges.push_back({symbol.address, function->ranges[0].end});
   }
   if (!ranges.empty()) return select_ranges(image, std::move(ranges));
   process::NearMisses misses(name, '\0');
@@ -257,15 +256,20 @@ void mark_frame_code(std::span<ListedInstruction> listed, std::span<const Instru
 flow::Selection select_code(const Image& image, const std::string& what) {
   if (what.empty()) return flow::select_whole(all_functions(image));
   if (image.elf != nullptr) return flow::select(*image.symbolizer(), what);
+  const std::vector<Listing> functions = all_functions(image);
+  const auto at_line = [&](const std::string& file, std::uint32_t line) {
+    return flow::select_line(file, line, code_of_line(image, file, line),
+                             [&](std::uint64_t it) { return function_at(functions, it); });
+  };
   if (const auto address = flow::parse_address(what)) {
     const Place place = image.place_of(*address);
     if (place.line == 0) throw Failure("no instruction is at the address 0x", Hex{*address});
-    flow::Selection selection = select_line(image, std::string(place.file), place.line);
+    flow::Selection selection = at_line(std::string(place.file), place.line);
     selection.address = address;
     return selection;
   }
   const process::Where where(what);
-  if (const auto line = where.line()) return select_line(image, where.file(), *line);
+  if (const auto line = where.line()) return at_line(where.file(), *line);
   return select_label(image, what);
 }
 

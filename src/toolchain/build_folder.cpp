@@ -61,7 +61,7 @@ void BuildFolder::keep(const Descriptor& lifeline) const {
   _exit(0);
 }
 
-bool BuildFolder::run(std::vector<std::string> words) const {
+bool BuildFolder::run(std::vector<std::string> words, Messages messages) const {
   std::vector<char*> arguments;
   for (std::string& word : words) arguments.push_back(word.data());
   arguments.push_back(nullptr);
@@ -75,6 +75,7 @@ bool BuildFolder::run(std::vector<std::string> words) const {
     std::signal(SIGTTOU, SIG_IGN);  // Its group is in the background, but may write to a terminal.
     setenv("TMPDIR", path_.c_str(), 1);
     dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+    if (messages == Messages::hidden) dup2(open("/dev/null", O_WRONLY | O_CLOEXEC), STDERR_FILENO);
     dup2(STDERR_FILENO, STDOUT_FILENO);
     execv(arguments.front(), arguments.data());
     write_all(STDERR_FILENO, concatenate(system_failure("cannot run", words.front()).what(), '\n'));

@@ -7,6 +7,7 @@
 
 #include <sys/types.h>
 
+#include <cstdint>
 #include <filesystem>
 #include <string>
 #include <vector>
@@ -25,9 +26,11 @@ class BuildFolder {
 
   const std::filesystem::path& path() const { return path_; }
 
+  enum class Messages : std::uint8_t { shown, hidden };
+
   // Runs a tool, with its own temporary files in the folder, no stdin, and its stdout on stderr.
   // True when it succeeds.
-  bool run(std::vector<std::string> words) const;
+  bool run(std::vector<std::string> words, Messages messages = Messages::shown) const;
 
  private:
   [[noreturn]] void keep(const Descriptor& lifeline) const;

@@ -13,7 +13,7 @@
 namespace cairn::toolchain {
 namespace {
 
-enum class Language : std::uint8_t { none, c, cxx, other };
+enum class Language : std::uint8_t { none, c, cxx, assembly, object };
 
 struct Suffix {
   std::string_view text;
@@ -30,10 +30,10 @@ constexpr auto suffixes = std::to_array<Suffix>({
     {".cp", Language::cxx},
     {".C", Language::cxx},
     {".CPP", Language::cxx},
-    {".s", Language::other},
-    {".S", Language::other},
-    {".o", Language::other},
-    {".a", Language::other},
+    {".s", Language::assembly},
+    {".S", Language::assembly},
+    {".o", Language::object},
+    {".a", Language::object},
 });
 
 Language language_of(std::string_view path) {
@@ -79,6 +79,14 @@ std::vector<std::string> command_for(const std::vector<std::string>& sources,
   return words;
 }
 
+// One command compiles and links, and its status does not say which of the two failed.
+bool compiles(const std::string& source, const std::string& flags, const BuildFolder& folder) {
+  if (language_of(source) == Language::object) return true;
+  std::vector<std::string> words = command_for({source}, flags);
+  words.insert(words.end(), {"-c", "-o", folder.path() / "alone.o"});
+  return folder.run(words, BuildFolder::Messages::hidden);
+}
+
 }  // namespace
 
 bool is_source(std::string_view path) { return language_of(path) != Language::none; }
@@ -97,7 +105,10 @@ Program compile(const std::vector<std::string>& sources, const std::string& flag
   const std::string output = folder.path() / name;
   words.insert(words.end(), {"-o", output});
   if (!folder.run(words)) {
-    throw Failure(names.view(), sources.size() == 1 ? ": does" : ": do", " not compile");
+    for (const std::string& source : sources) {
+      if (!compiles(source, flags, folder)) throw Failure(Printable{source}, ": does not compile");
+    }
+    throw Failure(names.view(), sources.size() == 1 ? ": does" : ": do", " not link");
   }
   Descriptor file(open(output.c_str(), O_RDONLY | O_CLOEXEC));
   if (!file) throw Failure(names.view(), ": with these flags the compiler made no program");

@@ -137,6 +137,31 @@ TEST_F(Disasm, SourceIsShownAsTextHoweverItWasSaved) {
       AllOf(HasSubstr("my file.C:2  return 0; //"), Not(HasSubstr("\x1b")), Not(HasSubstr("\r"))));
 }
 
+TEST_F(Disasm, AFunctionWithAnUnwindEntryAndNoSizeIsListedOnce) {
+  folder.write("set.c", "int g; __declspec(dllexport) void set(int a) { g = a; }");
+  for (const std::string machine : {"i686", "x86_64"}) {
+    folder.output_of(machine + "-w64-mingw32-gcc -O2 -shared set.c -o set.dll");
+    EXPECT_EQ(json("set.dll set")["functions"][0]["instructions"].size(),
+              machine == "i686" ? 3U : 2U);
+  }
+}
+
+TEST_F(Disasm, SaysWhetherCompilingOrLinkingFailed) {
+  folder.write("main.c", "int absent(void); int main(void) { return absent(); }");
+  folder.write("broken.c", "nonsense");
+  folder.output_of("cc -c main.c");
+  EXPECT_THAT(refusal("main.o"), HasSubstr("main.o: does not link"));
+  EXPECT_THAT(refusal("main.c"), HasSubstr("main.c: does not link"));
+  EXPECT_THAT(refusal("main.c broken.c"), HasSubstr("cairn: broken.c: does not compile"));
+}
+
+TEST_F(Disasm, SaysWhyALineOfRiscvAssemblyHasNothingToShow) {
+  folder.write("count.asm", "main: li a0, 1\n# No code here.\nret\n");
+  EXPECT_THAT(text("count.asm count.asm:3"), HasSubstr("ret"));
+  EXPECT_THAT(refusal("count.asm count.asm:2"), HasSubstr("no code at line 2; line 3 has some"));
+  EXPECT_THAT(refusal("count.asm cont.asm:1"), HasSubstr("did you mean"));
+}
+
 TEST_F(Disasm, SaysWhyThereIsNothingToShow) {
   build("gcc -g");
   EXPECT_THAT(refusal("loop.so totl"), AllOf(HasSubstr("no function matches"), HasSubstr("total")));

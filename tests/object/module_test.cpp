@@ -45,7 +45,7 @@ TEST_F(Modules, WhatIsNotAProgramIsNamedForWhatItIs) {
            {"", "is empty"},
            {"#!/bin/sh\n", "is a script"},
            {"!<arch>\n", "is an archive"},
-           {"int main() {}", "is not an ELF file"},
+           {"int main() {}", "is not an ELF or PE file"},
            {"\177EL", "is truncated"},
            {ElfWriter{}.bytes().substr(0, 70), "is truncated"},
            {ElfWriter{}.bytes().replace(EI_DATA, 1, 1, ELFDATA2MSB), "is a big-endian"},
