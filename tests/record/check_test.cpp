@@ -85,8 +85,8 @@ TEST_F(AssemblyCheck, FindsACrookedCallOnceAndADirectionFlagLeftSet) {
 TEST_F(AssemblyCheck, PassesLegalCode) {
   for (const char* legal : {
            "f: push rbx|mov ebx, 3|1: call rand|dec ebx|jnz 1b|pop rbx|ret",
-           "f: mov r11, rbx|mov [rsp - 8], rbp|cpuid|xor ebp, ebp|mov rbp, [rsp - 8]|mov rbx, "
-           "r11|ret",
+           ("f: mov r11, rbx|mov [rsp - 8], rbp|cpuid|xor ebp, ebp|"
+            "mov rbp, [rsp - 8]|mov rbx, r11|ret"),
            "f: push rbp|mov rbp, rsp|sub rsp, 100|and rsp, -32|call plain|leave|ret",
            "f: call 1f|1: pop rax|std|cld|mov eax, 39|syscall|jmp rand",
            "f: pop rcx|jmp rcx",
