@@ -1,6 +1,8 @@
 #include "cli/riscv_run.hpp"
 
 #include <csignal>
+#include <ctime>
+#include <utility>
 
 #include "base/children.hpp"
 #include "cli/files.hpp"
@@ -8,6 +10,7 @@
 #include "riscv/endings.hpp"
 #include "riscv/linux_calls.hpp"
 #include "riscv/rars_calls.hpp"
+#include "toolchain/program.hpp"
 
 namespace cairn::cli {
 namespace {
@@ -16,14 +19,24 @@ constexpr int status_step_limit = 4;
 
 volatile std::sig_atomic_t ending_signal = 0;
 
-// The first signal ends the run in good order, and a second one at once.
+// The first signal ends the run in good order, and a later one at once. `timeout` sends two
+// together, which count as one.
 void stop_on_signals() {
   struct sigaction action{};
   action.sa_handler = [](int signal) {
-    ending_signal = signal;
-    riscv::interrupt_machines();
+    static timespec first{};
+    timespec now{};
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    if (ending_signal == 0) {
+      first = now;
+      ending_signal = signal;
+      riscv::interrupt_machines();
+    } else if (std::pair(now.tv_sec - 1, now.tv_nsec) >= std::pair(first.tv_sec, first.tv_nsec)) {
+      static_cast<void>(std::signal(signal, SIG_DFL));
+      static_cast<void>(std::raise(signal));
+    }
   };
-  action.sa_flags = static_cast<int>(SA_RESETHAND);
+  sigfillset(&action.sa_mask);
   for (const int signal : {SIGINT, SIGTERM}) {
     struct sigaction old{};
     sigaction(signal, nullptr, &old);
@@ -58,6 +71,13 @@ riscv::Image load(const std::vector<std::string>& files, const RiscvWords& words
   if (words.dialect == "gnu") options.dialect = riscv::Dialect::gnu;
   if (!words.dialect.empty() && !options.dialect) {
     throw WrongCall(concatenate("--dialect is rars or gnu, not '", Printable{words.dialect}, '\''));
+  }
+  for (const std::string& file : files) {
+    const std::string_view language = toolchain::compiled_language(file);
+    if (language.empty()) continue;
+    throw Failure(Printable{file}, ": this is ", language,
+                  " source, not RISC-V assembly or a RISC-V executable. Compile it with a RISC-V "
+                  "compiler and -S or -static, or run it natively with `cairn trace`");
   }
   riscv::Image image = riscv::load_program(files, options, sandbox);
   std::vector<std::string> inputs = files;

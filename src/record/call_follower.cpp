@@ -57,8 +57,9 @@ void CallFollower::open(OpenCall call) {
         session_.values.arguments(callee, {registers_, passed, reached}, event.frame_address,
                                   session_.scopes.describe_arguments(calls.top(), registers_));
   }
-  session_.journal.write(event);
+  // What is wrong with a call is the caller's doing, so it is noted before the call begins.
   if (session_.options.observer != nullptr) session_.options.observer->called(now());
+  session_.journal.write(event);
 }
 
 void CallFollower::enter(const Site& site, Arrival arrival, trace::InstructionId caller) {
@@ -138,10 +139,10 @@ void CallFollower::close(bool has_returned) {
   calls.pop();
 }
 
-void CallFollower::return_from_top() {
+void CallFollower::end_top(bool has_returned) {
   for (bool goes_on = true; goes_on && !calls.empty();) {
     goes_on = calls.top().arrival == Arrival::tail_call;
-    close(true);
+    close(has_returned);
   }
 }
 
@@ -157,7 +158,13 @@ void CallFollower::after_step(const Site& from, const Site* to) {
   }
   if (operation == Operation::return_to_caller) {
     const bool is_expected = !calls.empty() && calls.top().return_address == cpu_.pc;
-    return_from_top();
+    if (!is_expected && !calls.empty()) {
+      session_.stray_return = {
+          cpu_.pc, cpu_.sp(),
+          concatenate("a return from ", session_.functions[*calls.top().callee].name, ", at ",
+                      session_.journal.place_of(from.id), ", to 0x", Hex{cpu_.pc})};
+    }
+    end_top(is_expected);
     if (to != nullptr && to->is_entry && !is_expected) {
       enter(*to, Arrival::call, from.id);  // An overwritten return address can lead anywhere.
     } else if (to != nullptr && !calls.is_in_user_code()) {
@@ -189,20 +196,19 @@ void CallFollower::catch_up() {
 
 void CallFollower::return_from_library() {
   const Callee& callee = *calls.top().callee;
+  const abi::Convention& usual = abi::sysv64();
+  const Register result = register_numbered(usual.integer_results[0]);
   catch_up();
-  session_.disclosure.after_return(calls, cpu_[Register::rax]);
+  session_.disclosure.after_return(calls, cpu_[result]);
   known.after_library(callee.has_signature ? registers_of(callee.result)
-                                           : set_of(Register::rax, Register::xmm0));
-  return_from_top();
+                                           : set_of(result, register_numbered(usual.floating_results[0])));
+  end_top(true);
 }
 
 void CallFollower::enter_from_library(const Site& site) {
   if (calls.empty() && !session_.options.from.empty()) open_earlier(false);
-  const abi::Passing& passing = site.function->callee->passing;
-  x86::RegisterSet handed = passing.result.is_indirect ? registers_of(passing.result) : 0;
-  for (const abi::Location& each : passing.parameters) handed |= registers_of(each);
   catch_up();
-  known.after_library(handed);
+  known.after_library(registers_handed(site.function->callee->passing));
   const std::uint64_t return_address = session_.memory.read_integer(cpu_.sp(), 8).value_or(0);
   const bool is_tail = !calls.empty() && calls.top().return_slot() == cpu_.sp();
   enter(site,

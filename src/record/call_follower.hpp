@@ -48,7 +48,7 @@ class CallFollower {
   void enter_from_library(const Site& site);
   void enter_library(const Site& from, trace::Arrival arrival);
   void return_from_library();
-  void return_from_top();
+  void end_top(bool has_returned);
   bool is_result_used(const Callee& callee);
   void close(bool has_returned);
   void resume_in(const Site& site);

@@ -7,6 +7,7 @@
 #include "base/failure.hpp"
 #include "base/file.hpp"
 #include "process/strings.hpp"
+#include "record/function_convention.hpp"
 #include "record/known_registers.hpp"
 #include "record/prototypes.hpp"
 #include "symbols/demangle.hpp"
@@ -95,13 +96,35 @@ void FunctionCatalog::forget(AddressRange range) {
   by_address_.erase(by_address_.lower_bound(range.begin), by_address_.lower_bound(range.end));
 }
 
+void FunctionCatalog::plan(Callee& callee, const abi::Convention& convention) const {
+  abi::Signature signature = callee.signature;
+  const std::size_t format = callee.prototype.find('%');
+  if (format != std::string::npos) signature.fixed_count = format - 1;
+  callee.passing = plan_call(convention, catalog_.types, signature);
+  callee.result = result_after_return(convention, callee.passing);
+}
+
+Callee FunctionCatalog::describe(const dwarf::Entry& entry, std::string_view symbol, Bytes code) {
+  Callee callee{.has_signature = true,
+                .signature = types_.signature_of(entry),
+                .is_reshaped = may_be_reshaped(entry, symbol)};
+  for (abi::Parameter& parameter : callee.signature.parameters) {
+    const abi::Type& type = catalog_.types[parameter.type];
+    const bool is_float = type.kind == abi::Kind::floating && type.size == sizeof(float) &&
+                          !type.name.ends_with("_Float32");
+    if (is_float && is_unprototyped(entry)) parameter.type = type_for('d');
+  }
+  if (const abi::Convention* convention = convention_of(entry, callee.is_reshaped ? Bytes() : code,
+                                                        convention_, catalog_.types, callee.signature)) {
+    plan(callee, *convention);
+  } else {
+    callee.passing.parameters.resize(callee.signature.parameters.size());
+  }
+  return callee;
+}
+
 const Callee& FunctionCatalog::finish(trace::Function function, Callee callee) {
   if (callee.has_signature) {
-    abi::Signature signature = callee.signature;
-    const std::size_t format = callee.prototype.find('%');
-    if (format != std::string::npos) signature.fixed_count = format - 1;
-    callee.passing = plan_call(convention_, catalog_.types, signature);
-    callee.result = result_after_return(convention_, callee.passing);
     function.result = callee.signature.result;
     for (const abi::Parameter& parameter : callee.signature.parameters) {
       function.parameters.push_back({.name = parameter.name, .type = parameter.type});
@@ -123,25 +146,27 @@ const Callee& FunctionCatalog::add_by_prototype(trace::Function function,
     if (letter != '.')
       callee.signature.parameters.push_back({.name = {}, .type = type_for(letter)});
   }
+  plan(callee, convention_);
   return finish(std::move(function), std::move(callee));
 }
 
 const Callee& FunctionCatalog::add_by_entry(trace::Function function, const dwarf::Entry& entry,
-                                            std::string_view symbol) {
+                                            std::string_view symbol, Bytes code) {
   // An assembler's entry for a function says nothing of its parameters.
   if (!entry || entry.unit().language == dwarf::Language::assembly) {
     return finish(std::move(function), {});
   }
-  return finish(std::move(function), {.has_signature = true,
-                                      .signature = types_.signature_of(entry),
-                                      .is_reshaped = may_be_reshaped(entry, symbol)});
+  return finish(std::move(function), describe(entry, symbol, code));
 }
 
 const Callee& FunctionCatalog::add(const LoadedModule& module, trace::Function function,
                                    const std::optional<dwarf::Entry>& typed_by) {
   function.module = module.code.name;
   const auto calls = module.symbolizer->calls_at(function.address - module.bias);
-  if (calls.empty()) return add_by_entry(std::move(function), typed_by.value_or(dwarf::Entry()));
+  const Bytes code = module.symbolizer->module().file.loaded_from(function.address - module.bias);
+  if (calls.empty()) {
+    return add_by_entry(std::move(function), typed_by.value_or(dwarf::Entry()), {}, code);
+  }
   const dwarf::Call call = calls.back();
   const dwarf::Entry entry = typed_by.value_or(call.entry());
   const dwarf::Value declared =
@@ -151,19 +176,19 @@ const Callee& FunctionCatalog::add(const LoadedModule& module, trace::Function f
   function.location =
       location(call.file, is_above ? static_cast<std::uint32_t>(declared.number) : call.line);
   const auto symbol = module.symbolizer->symbol_table().covering(function.address - module.bias);
-  return add_by_entry(std::move(function), entry, symbol ? symbol->name : "");
+  return add_by_entry(std::move(function), entry, symbol ? symbol->name : "", code);
 }
 
 const Callee& FunctionCatalog::add(trace::Function function, const abi::Signature& signature,
                                    abi::RegisterList registers) {
-  finish(std::move(function), {.has_signature = true, .signature = signature});
-  Callee& callee = callees_.back();
+  Callee callee{.has_signature = true, .signature = signature};
+  plan(callee, convention_);
   callee.passing.stack_bytes = 0;
   for (std::size_t index = 0; index < registers.size(); ++index) {
     abi::Location& location = callee.passing.parameters[index];
     location.pieces = {{.in_register = registers[index], .size = location.size}};
   }
-  return callee;
+  return finish(std::move(function), std::move(callee));
 }
 
 // GCC describes the functions that a unit calls, though a built-in one without its types.

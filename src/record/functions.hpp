@@ -22,7 +22,7 @@ struct Callee {
   trace::FunctionId id = 0;
   bool has_signature = false;
   abi::Signature signature = {};
-  abi::Passing passing = {};
+  abi::Passing passing = {};   // Its locations are empty when the convention is unknown.
   abi::Location result = {};   // Once it has returned.
   bool is_reshaped = false;    // The optimiser may have dropped parameters, or the result.
   std::string prototype = {};  // As in record/prototypes.hpp, when its signature came from there.
@@ -49,6 +49,10 @@ class FunctionCatalog {
   // address and instructions, and its entry if that has been found already.
   const Callee& add(const process::LoadedModule& module, trace::Function function,
                     const std::optional<dwarf::Entry>& typed_by = {});
+
+  // How a function that DWARF describes is called, without entering it in the catalog. `code`
+  // starts at its entry, and is empty for a declaration.
+  Callee describe(const dwarf::Entry& entry, std::string_view symbol, Bytes code);
 
   // One whose parameters are each in one of `registers`, whatever the convention would choose.
   const Callee& add(trace::Function function, const abi::Signature& signature,
@@ -85,10 +89,11 @@ class FunctionCatalog {
   void forget(AddressRange range);
 
  private:
+  void plan(Callee& callee, const abi::Convention& convention) const;
   const Callee& finish(trace::Function function, Callee callee);
   const Callee& add_by_prototype(trace::Function function, std::string_view prototype);
   const Callee& add_by_entry(trace::Function function, const dwarf::Entry& entry,
-                             std::string_view symbol = {});
+                             std::string_view symbol = {}, Bytes code = {});
   const Callee& imported(std::string_view symbol, std::string name, const dwarf::Unit* caller);
   dwarf::Entry declaration_in(const dwarf::Unit& unit, std::string_view symbol);
 

@@ -70,6 +70,12 @@ RegisterSet registers_of(const abi::Location& location) {
   return set;
 }
 
+RegisterSet registers_handed(const abi::Passing& passing) {
+  RegisterSet set = passing.result.is_indirect ? registers_of(passing.result) : 0;
+  for (const abi::Location& each : passing.parameters) set |= registers_of(each);
+  return set;
+}
+
 bool KnownRegisters::reads_scraps(const x86::Instruction& instruction) const {
   return !knows(instruction.reads & all_vectors);
 }

@@ -26,6 +26,9 @@ trace::RegisterId register_named(const trace::Machine& machine, std::string_view
 // The registers that hold any of a value.
 x86::RegisterSet registers_of(const abi::Location& location);
 
+// Those that a callee is handed, with any that holds its result's address.
+x86::RegisterSet registers_handed(const abi::Passing& passing);
+
 class KnownRegisters {
  public:
   // The arguments must outlive it.

@@ -250,7 +250,7 @@ class RiscvRecorder::Follower final : public riscv::Observer {
     const std::string why = step_limit_notice(steps_);
     journal_.write(trace::Note{.remark = trace::Remark::recording, .rule = {}, .text = why});
     journal_.writer.flush();
-    options_.say(why);
+    options_.say(why + std::string(how_to_end));
   }
 
   void tell_register(unsigned number) {

@@ -69,6 +69,9 @@ ValueCapture::Described Scopes::describe_arguments(OpenCall& call, ThreadState& 
     if (declared->owner != call.function->entry.offset() || declared->name.empty()) continue;
     const auto parameter = std::ranges::find(parameters, declared->name, &abi::Parameter::name);
     if (parameter == parameters.end() || declared->storage != trace::Storage::parameter) continue;
+    // GCC calls an unprototyped function's float a float while it is still a double.
+    const abi::Types& types = journal_.catalog.types;
+    if (types[parameter->type].size != types[declared->type].size) continue;
     const trace::Located located = variables.locate(*declared, frame);
     // The prologue has yet to store one that lives in memory.
     if (located.home == Home::memory) continue;
@@ -76,7 +79,7 @@ ValueCapture::Described Scopes::describe_arguments(OpenCall& call, ThreadState& 
     std::vector<std::uint8_t> bytes = placed_at(*declared, 0, located, registers).contents;
     // A struct is often described only in part, and is passed as usual all the same.
     const bool is_partial =
-        !bytes.empty() && bytes.size() < journal_.catalog.types[declared->type].size;
+        !bytes.empty() && bytes.size() < types[declared->type].size;
     if (is_partial && !call.callee->is_reshaped) continue;
     described[parameter - parameters.begin()] = std::move(bytes);
   }

@@ -1,6 +1,7 @@
 // What the threads of one step recording share.
 #pragma once
 
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -13,6 +14,13 @@
 #include "record/value_capture.hpp"
 
 namespace cairn::record {
+
+// A return that went anywhere but to its caller.
+struct StrayReturn {
+  std::uint64_t target = 0;
+  std::uint64_t stack_pointer = 0;  // Just after it.
+  std::string text;
+};
 
 struct Session {
   const StepOptions& options;
@@ -36,6 +44,7 @@ struct Session {
   std::uint64_t steps = 0;
   std::uint32_t thread_count = 0;
   std::vector<std::string> findings = {};
+  std::optional<StrayReturn> stray_return = {};  // The latest.
   bool is_over = false;
 
   void plant(std::uint64_t address) {
@@ -49,7 +58,7 @@ struct Session {
     journal.write(trace::Note{.remark = trace::Remark::recording, .rule = {}, .text = why});
     journal.writer.flush();
     if (options.observer != nullptr) options.observer->stopped();
-    if (options.say) options.say(why);
+    if (options.say) options.say(why + std::string(how_to_end));
   }
 };
 

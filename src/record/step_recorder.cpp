@@ -1,5 +1,6 @@
 #include "record/step_recorder.hpp"
 
+#include <csignal>
 #include <map>
 
 #include "process/loader_watch.hpp"
@@ -56,7 +57,7 @@ class Recorder {
         const auto struck = threads_.find(event.thread);
         if (struck != threads_.end() && !session_.is_over) struck->second.finish(true);
         session_.journal.writer.flush();
-        return end_by_signal(event, launch_, session_.tracee, session_.modules);
+        return end_at(event);
       }
       if (session_.is_over) {
         session_.tracee.set_pace(event.thread, Pace::free);
@@ -67,6 +68,18 @@ class Recorder {
   } catch (const Interrupted& interrupted) {
     session_.journal.writer.flush();
     return end_by_interrupt(interrupted.signal, launch_, session_.tracee, session_.modules);
+  }
+
+  // A signal alone does not tell a return to a bad address from a call or jump to one.
+  Outcome end_at(const Event& fatal) {
+    const std::optional<user_regs_struct> at = session_.tracee.registers(fatal.thread);
+    Outcome outcome = end_by_signal(fatal, launch_, session_.tracee, session_.modules);
+    const std::optional<StrayReturn>& stray = session_.stray_return;
+    if (outcome.stop.signal == SIGSEGV && at && stray && at->rip == stray->target &&
+        at->rsp == stray->stack_pointer) {
+      outcome.stop.cause = stray->text + ", which is not its caller";
+    }
+    return outcome;
   }
 
   void take(const Event& event) {

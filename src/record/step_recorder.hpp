@@ -9,6 +9,7 @@
 #include <functional>
 #include <string>
 #include <string_view>
+#include <string_view>
 #include <vector>
 
 #include "record/ending.hpp"
@@ -18,6 +19,9 @@
 namespace cairn::record {
 
 class StepObserver;
+
+// Said when the recording stops, as the program may never do so.
+inline constexpr std::string_view how_to_end = " Ctrl-C ends it, and keeps the trace.";
 
 struct StepOptions {
   std::string from = {};  // A function or FILE:LINE. Empty to record from the start.

@@ -1,7 +1,5 @@
 #include "record/user_functions.hpp"
 
-#include <fnmatch.h>
-
 #include <algorithm>
 #include <array>
 
@@ -12,6 +10,7 @@
 #include "isa/x86.hpp"
 #include "record/functions.hpp"
 #include "symbols/name_pattern.hpp"
+#include "trace/reader.hpp"
 
 namespace cairn::record {
 namespace {
@@ -73,7 +72,7 @@ void add_unnamed(Symbolizer& symbolizer, std::vector<CodePiece>& pieces) {
 void add_matches(const process::LoadedModule& module, Pattern& pattern,
                  std::vector<CodePiece>& pieces) {
   const auto fits = [&](std::string_view name) {
-    return fnmatch(pattern.text.c_str(), std::string(name).c_str(), 0) == 0;
+    return trace::matches(pattern.text, std::string(name));
   };
   Arena arena;
   symbols::NamePattern name(pattern.text, arena);

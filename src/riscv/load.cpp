@@ -68,12 +68,16 @@ Image load_program(std::span<const std::string> files, const AssemblyOptions& op
   Assembly assembly = assemble(files, options, sandbox);
   if (assembly.diagnostics.empty()) return std::move(assembly.image);
 
+  const auto errors = std::ranges::count_if(assembly.diagnostics, &Diagnostic::is_error);
+  for (const std::string& path : files) {
+    if (errors == 0 || riscv_words_less_x86(path) >= 0) continue;
+    throw Failure(Printable{path}, ": this is x86 assembly, not RISC-V; `cairn trace` runs x86-64");
+  }
   const char* no_colour = std::getenv("NO_COLOR");
   const bool colour = isatty(STDERR_FILENO) != 0 && (no_colour == nullptr || *no_colour == '\0');
   std::string text;
   for (const Diagnostic& diagnostic : assembly.diagnostics) text += text_of(diagnostic, colour);
   write_all(STDERR_FILENO, text);
-  const auto errors = std::ranges::count_if(assembly.diagnostics, &Diagnostic::is_error);
   if (errors > 0)
     throw Failure(Printable{files[0]}, ": ", errors, errors == 1 ? " error" : " errors",
                   " in the assembly");

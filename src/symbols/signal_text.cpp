@@ -63,7 +63,7 @@ bool append_common_fault(Text& text, const siginfo_t& signal, const Scene& scene
   } else if (signal.si_code == SI_KERNEL) {
     return false;
   } else if (address == scene.pc && address == 0) {
-    text << "a call or jump through a null pointer";
+    text << "a call or jump through a null pointer, or a return to address 0";
   } else if (address == scene.pc) {
     text << "a call, jump or return to 0x" << Hex{address} << ", which is not code";
   } else if (address < null_area) {

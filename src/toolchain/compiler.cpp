@@ -89,6 +89,12 @@ bool compiles(const std::string& source, const std::string& flags, const BuildFo
 
 }  // namespace
 
+std::string_view compiled_language(std::string_view path) {
+  const Language language = language_of(path);
+  if (language == Language::c) return "C";
+  return language == Language::cxx ? "C++" : "";
+}
+
 bool is_source(std::string_view path) { return language_of(path) != Language::none; }
 
 Program compile(const std::vector<std::string>& sources, const std::string& flags) {

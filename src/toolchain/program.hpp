@@ -18,6 +18,9 @@ struct Program {
 // Whether the compiler takes a file of this name: C, C++, assembly, an object or an archive.
 bool is_source(std::string_view path);
 
+// "C" or "C++", by its suffix. Empty for any other file.
+std::string_view compiled_language(std::string_view path);
+
 // Looks in the current folder and then along PATH, as gdb does.
 Program find_executable(const std::string& name);
 

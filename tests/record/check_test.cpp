@@ -82,6 +82,22 @@ TEST_F(AssemblyCheck, FindsACrookedCallOnceAndADirectionFlagLeftSet) {
               ElementsAre("direction-flag - 4 3 1"));
 }
 
+TEST_F(AssemblyCheck, AReturnThatMissesItsCallerIsNamedAndIsNoReturn) {
+  for (const std::string target : {"0", "5"}) {
+    findings("f: push " + target + "|ret");
+    EXPECT_THAT(outcome.err, HasSubstr("SIGSEGV: a return from f, at f.S:3, to 0x" + target + ','));
+    EXPECT_THAT(replay().ended, ElementsAre(AllOf(StartsWith("f("), HasSubstr("unwound"))));
+  }
+  findings("f: xor eax, eax|jmp rax");
+  EXPECT_THAT(outcome.err, HasSubstr("jump through a null pointer"));
+}
+
+TEST_F(AssemblyCheck, AFindingAboutACallIsDrawnInTheCaller) {
+  findings("f: std|call rand|cld|ret");
+  EXPECT_THAT(output_of("cairn view t.cairn"),
+              AllOf(HasSubstr("\n│  ├─ ! f.S:3: alignment"), HasSubstr("\n│  ├─ ! f.S:3: direction")));
+}
+
 TEST_F(AssemblyCheck, PassesLegalCode) {
   for (const char* legal : {
            "f: push rbx|mov ebx, 3|1: call rand|dec ebx|jnz 1b|pop rbx|ret",

@@ -206,7 +206,7 @@ inline bool CallLog::pop() {
 
 void CallLog::enter_formatted(Routine& routine, const Record& record, Arrival arrival) {
   routine.arguments.read_fetched(record, reached_);
-  CapturedRegisters registers(argument_registers, record.words() + 1);
+  CapturedRegisters registers(argument_registers(), record.words() + 1);
   PaddedMemory padded(reached_);
   trace::ExtentMemory memory(reached_);
   const Callee& callee = *routines_.catalog.with_format(*routine.callee, registers, padded);
@@ -227,7 +227,7 @@ void CallLog::enter_unknown(const Site& site, const Record& record) {
   if (routine == nullptr) return;
   const Arrival arrival = settle_for(record, is_jump);
   if (push(*routine, record, arrival)) {
-    CapturedRegisters registers(argument_registers, record.words() + 2);
+    CapturedRegisters registers(argument_registers(), record.words() + 2);
     trace::ExtentMemory none({});
     writer_.write(thread_->number,
                   trace::Call{routine->callee->id, arrival, record.words()[0], thread_->time,
@@ -351,7 +351,7 @@ void CallLog::restate(const ThreadLog& thread) {
 void CallLog::write_result(Routine& routine, const Site& site, const Record& record) {
   trace::Return event{thread_->time};
   if (routine.has_result() && site.kind == Kind::returned) {
-    CapturedRegisters registers(result_registers, record.words());
+    CapturedRegisters registers(result_registers(), record.words());
     trace::ExtentMemory none({});
     event.result = values_.result(*routine.callee, {registers, none, none});
   } else if (routine.has_result() && site.routine->has_result()) {

@@ -106,7 +106,23 @@ bool can_be_copied(const abi::Location& location) {
   });
 }
 
+std::vector<abi::Register> joined(abi::RegisterList front, abi::RegisterList back) {
+  std::vector<abi::Register> all(front.begin(), front.end());
+  all.insert(all.end(), back.begin(), back.end());
+  return all;
+}
+
 }  // namespace
+
+abi::RegisterList argument_registers() {
+  static const auto all = joined(abi::sysv64().integer_arguments, abi::sysv64().floating_arguments);
+  return all;
+}
+
+abi::RegisterList result_registers() {
+  static const auto all = joined(abi::sysv64().integer_results, abi::sysv64().floating_results);
+  return all;
+}
 
 void Capture::add(const abi::Types& types, abi::TypeId type, const abi::Location& location) {
   if (!can_be_copied(location) || size > most_words_size ||
@@ -170,7 +186,7 @@ Capture capture_registers(std::span<const abi::Register> registers, std::uint32_
 }
 
 Capture capture_formatted() {
-  Capture capture = capture_registers(argument_registers, 1);
+  Capture capture = capture_registers(argument_registers(), 1);
   for (const Store& store : capture.stores) {
     if (store.in_register >= abi::x86_64::xmm0) continue;
     capture.fetches.push_back({.kind = FETCH_STRING,

@@ -62,13 +62,9 @@ struct Capture {
 };
 
 // Where the signature is not known until the call is made, a probe copies these registers instead.
-inline constexpr auto argument_registers = std::to_array<abi::Register>(
-    {abi::x86_64::rdi, abi::x86_64::rsi, abi::x86_64::rdx, abi::x86_64::rcx, abi::x86_64::r8,
-     abi::x86_64::r9, abi::x86_64::xmm0, abi::x86_64::xmm0 + 1, abi::x86_64::xmm0 + 2,
-     abi::x86_64::xmm0 + 3, abi::x86_64::xmm0 + 4, abi::x86_64::xmm0 + 5, abi::x86_64::xmm0 + 6,
-     abi::x86_64::xmm0 + 7});
-inline constexpr auto result_registers = std::to_array<abi::Register>(
-    {abi::x86_64::rax, abi::x86_64::rdx, abi::x86_64::xmm0, abi::x86_64::xmm0 + 1});
+// They are those of the machine's usual convention, the general ones first.
+abi::RegisterList argument_registers();
+abi::RegisterList result_registers();
 
 // A word for each of `registers`, after `words_before` others.
 Capture capture_registers(std::span<const abi::Register> registers, std::uint32_t words_before);

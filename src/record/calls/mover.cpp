@@ -419,8 +419,8 @@ class Mover {
   Emitter code_;
   Probes probes_;
   const std::uint64_t origin_;
-  const Capture unknown_arguments_ = capture_registers(argument_registers, 2);
-  const Capture unknown_result_ = capture_registers(result_registers, 0);
+  const Capture unknown_arguments_ = capture_registers(argument_registers(), 2);
+  const Capture unknown_result_ = capture_registers(result_registers(), 0);
   std::vector<Layout> layouts_;                                          // By piece.
   std::unordered_map<std::uint32_t, std::vector<const Piece*>> tabled_;  // By group.
   std::vector<Jump> jumps_;

@@ -33,9 +33,9 @@ bool may_lack_result(const dwarf::Entry& function, std::string_view symbol) {
 void capture_described(Routine& routine, const abi::Signature& signature, abi::DwarfTypes& types) {
   const dwarf::Entry& function = routine.description;
   Registers registers;
-  for (const abi::Register number : argument_registers) registers.set(number, 0);
-  constexpr std::array<std::uint64_t, argument_registers.size()> zeros{};
-  CapturedRegisters wide_registers(argument_registers, zeros.data());
+  for (const abi::Register number : argument_registers()) registers.set(number, 0);
+  const std::vector<std::uint64_t> zeros(argument_registers().size());
+  CapturedRegisters wide_registers(argument_registers(), zeros.data());
   const Registers no_registers;
   trace::ExtentMemory no_memory({});
   const trace::FrameState blind{.memory = &no_memory,
@@ -56,13 +56,13 @@ void capture_described(Routine& routine, const abi::Signature& signature, abi::D
     const std::uint64_t size = types.types()[parameter.type].size;
     abi::Location location{.size = size};
     std::optional<std::uint64_t> constant;
-    if (found != declared.end() && size > 0 && size <= 8) {
+    if (found != declared.end() && size > 0 && size <= 8 && types.types()[(*found)->type].size == size) {
       const std::optional<abi::Register> number = variables.locate(**found, entry).in_register;
       const trace::Located fixed = variables.locate(**found, blind);
       if (fixed.contents.size() == size && fixed.known.empty()) {
         std::memcpy(&constant.emplace(0), fixed.contents.data(), size);
       }
-      if (constant || std::ranges::count(argument_registers, number) != 0) {
+      if (constant || std::ranges::count(argument_registers(), number) != 0) {
         location.pieces = {{.in_register = number, .size = size}};
       }
     }
@@ -105,14 +105,15 @@ Routines::Descriptions Routines::describe(const LoadedModule& module) {
   return found;
 }
 
-void Routines::plan(Routine& routine, const abi::Signature& signature,
-                    const abi::Passing& passing) {
+void Routines::plan(Routine& routine, const Callee& callee) {
+  const abi::Signature& signature = callee.signature;
+  const abi::Passing& passing = callee.passing;
   const abi::Types& types = catalog.types().types();
   for (std::size_t index = 0; index < passing.parameters.size(); ++index) {
     routine.arguments.add(types, signature.parameters[index].type, passing.parameters[index]);
   }
   if (signature.result == abi::void_type) return;
-  routine.result.add(types, signature.result, result_after_return(abi::sysv64(), passing));
+  routine.result.add(types, signature.result, callee.result);
 }
 
 Routine& Routines::for_piece(const LoadedModule& module, const Piece& piece,
@@ -128,15 +129,14 @@ Routine& Routines::for_piece(const LoadedModule& module, const Piece& piece,
   const auto described = descriptions.find(piece.range.begin);
   if (described == descriptions.end()) return routine;
   const dwarf::Entry& function = routine.description = described->second;
-  abi::DwarfTypes& types = catalog.types();
-  const abi::Signature signature = types.signature_of(function);
-  abi::Passing passing = plan_call(abi::sysv64(), types.types(), signature);
-  if (may_be_reshaped(function, routine.symbol)) {
-    capture_described(routine, signature, types);
-    passing.parameters.clear();
-    if (may_lack_result(function, routine.symbol)) passing.result = {};
+  Callee callee = catalog.describe(function, routine.symbol,
+                                   module.symbolizer->module().file.loaded_from(piece.range.begin));
+  if (callee.is_reshaped) {
+    capture_described(routine, callee.signature, catalog.types());
+    callee.passing.parameters.clear();
+    if (may_lack_result(function, routine.symbol)) callee.result = {};
   }
-  plan(routine, signature, passing);
+  plan(routine, callee);
   return routine;
 }
 
@@ -151,7 +151,7 @@ Routine& Routines::for_library(const Callee& callee) {
   may_switch_stacks |= routine.switches_stacks;
   routine.is_formatted = callee.prototype.ends_with('%');
   routine.arguments.add_word();
-  if (callee.has_signature) plan(routine, callee.signature, callee.passing);
+  if (callee.has_signature) plan(routine, callee);
   if (routine.is_formatted) routine.arguments = capture_formatted();
   enter_in_catalog(routine);
   return routine;

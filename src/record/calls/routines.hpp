@@ -101,7 +101,7 @@ class Routines {
 
  private:
   Routine& for_library(const Callee& callee);
-  void plan(Routine& routine, const abi::Signature& signature, const abi::Passing& passing);
+  void plan(Routine& routine, const Callee& callee);
 
   process::Modules& modules_;
   Selection& selection_;
