@@ -200,8 +200,9 @@ void CallFollower::return_from_library() {
   const Register result = register_numbered(usual.integer_results[0]);
   catch_up();
   session_.disclosure.after_return(calls, cpu_[result]);
-  known.after_library(callee.has_signature ? registers_of(callee.result)
-                                           : set_of(result, register_numbered(usual.floating_results[0])));
+  known.after_library(callee.has_signature
+                          ? registers_of(callee.result)
+                          : set_of(result, register_numbered(usual.floating_results[0])));
   end_top(true);
 }
 

@@ -136,6 +136,26 @@ bool uses_pointer_in(x86::RegisterSet registers, Bytes code) {
   return false;
 }
 
+// Whether, up to the first return, a whole word is moved to `ours` after `theirs` is last written.
+bool ends_by_filling(const abi::Location& ours, const abi::Location& theirs, Bytes code) {
+  constexpr unsigned farthest = 256;
+  const x86::RegisterSet wanted = registers_of(ours);
+  const x86::RegisterSet either = wanted | registers_of(theirs);
+  if (ours.is_indirect || theirs.is_indirect || (wanted & registers_of(theirs)) != 0) return false;
+  bool is_filled = false;
+  for (unsigned count = 0; count < farthest && wanted != 0; ++count) {
+    const auto next = decode(code, 0, x86::Mode::bits64);
+    if (!next || next->operation == x86::Operation::jump) break;
+    if (next->operation == x86::Operation::return_to_caller) return is_filled;
+    if (next->operation == x86::Operation::call || (next->writes & either) != 0) {
+      is_filled = next->operation == x86::Operation::move && (next->writes & wanted) != 0 &&
+                  next->operands[0].size >= 8;
+    }
+    code = code.subspan(next->size);
+  }
+  return false;
+}
+
 // GCC names no convention, but the places of the parameters show it. A value that goes by address
 // may have no place that tells, and a result never has, so then the code is asked.
 const abi::Convention* infer(const dwarf::Entry& function, Bytes code, const abi::Convention& usual,
@@ -151,11 +171,12 @@ const abi::Convention* infer(const dwarf::Entry& function, Bytes code, const abi
   if (!signature.fixed_count && uses_pointer_in(telling_addresses(if_other, if_usual), code)) {
     return &other;
   }
+  // A struct of two floats is returned in xmm0 by one and rax by the other. This sign is weak.
+  if (ends_by_filling(if_other.result, if_usual.result, code)) return nullptr;
   // They agree about most floats, so a tie is a dispute only over some other place.
-  const bool is_disputed =
-      for_usual > 0 && std::ranges::count(places, true, [](const auto& it) {
-        return it && it->in_register < abi::x86_64::xmm0;
-      }) > for_usual;
+  const bool is_disputed = for_usual > 0 && std::ranges::count(places, true, [](const auto& it) {
+                                              return it && it->in_register < abi::x86_64::xmm0;
+                                            }) > for_usual;
   return is_disputed ? nullptr : &usual;
 }
 

@@ -114,8 +114,9 @@ Callee FunctionCatalog::describe(const dwarf::Entry& entry, std::string_view sym
                           !type.name.ends_with("_Float32");
     if (is_float && is_unprototyped(entry)) parameter.type = type_for('d');
   }
-  if (const abi::Convention* convention = convention_of(entry, callee.is_reshaped ? Bytes() : code,
-                                                        convention_, catalog_.types, callee.signature)) {
+  if (const abi::Convention* convention =
+          convention_of(entry, callee.is_reshaped ? Bytes() : code, convention_, catalog_.types,
+                        callee.signature)) {
     plan(callee, *convention);
   } else {
     callee.passing.parameters.resize(callee.signature.parameters.size());

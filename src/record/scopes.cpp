@@ -78,8 +78,7 @@ ValueCapture::Described Scopes::describe_arguments(OpenCall& call, ThreadState& 
     is_optimised = is_optimised || located.home == Home::elsewhere;
     std::vector<std::uint8_t> bytes = placed_at(*declared, 0, located, registers).contents;
     // A struct is often described only in part, and is passed as usual all the same.
-    const bool is_partial =
-        !bytes.empty() && bytes.size() < types[declared->type].size;
+    const bool is_partial = !bytes.empty() && bytes.size() < types[declared->type].size;
     if (is_partial && !call.callee->is_reshaped) continue;
     described[parameter - parameters.begin()] = std::move(bytes);
   }

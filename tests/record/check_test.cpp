@@ -94,8 +94,8 @@ TEST_F(AssemblyCheck, AReturnThatMissesItsCallerIsNamedAndIsNoReturn) {
 
 TEST_F(AssemblyCheck, AFindingAboutACallIsDrawnInTheCaller) {
   findings("f: std|call rand|cld|ret");
-  EXPECT_THAT(output_of("cairn view t.cairn"),
-              AllOf(HasSubstr("\n│  ├─ ! f.S:3: alignment"), HasSubstr("\n│  ├─ ! f.S:3: direction")));
+  EXPECT_THAT(output_of("cairn view t.cairn"), AllOf(HasSubstr("\n│  ├─ ! f.S:3: alignment"),
+                                                     HasSubstr("\n│  ├─ ! f.S:3: direction")));
 }
 
 TEST_F(AssemblyCheck, PassesLegalCode) {

@@ -36,20 +36,27 @@ TEST_F(OtherConventions, MicrosoftsAndUnprototypedFunctionsHaveTheirTrueValues) 
       SCOPED_TRACE(std::string(compiler) + ' ' + flags);
       build(source, flags, compiler);
       expect_of_both_recorders({"five(a=10, b=20, c=30, d=40, e=50) = 150",
-                                "mixed(a=0.5, b=2, c=1.5) = 4.0", "second(two={a=1, b=7}) = 7",
-                                "made() = {a=1, b=2}", "twin(c='A') = {a=65, b=65}",
+                                "mixed(a=0.5, b=2, c=1.5) = 4.0", "second(two={a = 1, b = 7}) = 7",
+                                "made() = {a = 1, b = 2}", "twin(c='A') = {a = 65, b = 65}",
                                 "old(a='A', b=2.0) = 67", "modern(b=1.0) = 2.0",
                                 "last(a=1, b=2, c=3, d=4) = 9"});
     }
   }
 }
 
-TEST_F(OtherConventions, OneThatIsNotInTheTableHasUnknownValues) {
+TEST_F(OtherConventions, OneThatCannotBeReadHasUnknownValues) {
   build(R"(
     __attribute__((swiftcall)) int odd(int a, int b) { return a + b; }
     int main(void) { return odd(1, 2) - 3; })",
         "", "clang");
   expect_of_both_recorders({"odd(a=?, b=?) = ?"});
+
+  build(R"(
+    struct Point { float x, y; };
+    __attribute__((ms_abi)) struct Point theirs(void) { struct Point p = {1, 2}; return p; }
+    struct Point ours(void) { struct Point p = {1, 2}; return p; }
+    int main(void) { return theirs().x != ours().x; })");
+  expect_of_both_recorders({"theirs() = ?", "ours() = {x = 1.0, y = 2.0}"});
 }
 
 }  // namespace

@@ -117,26 +117,27 @@ TEST_F(RiscvTrace, AHandlerIsACall) {
 
 TEST_F(RiscvTrace, AnEndlessLoopPastTheLimitIsAnnouncedAndItsTraceKept) {
   write("p.s", "main: j main\n");
-  const Outcome outcome = run(
-      "cairn trace --max-steps 20 -o t.cairn p.s 2>err & "
-      "until grep -qs 'Ctrl-C ends it' err; do sleep 0.05; done; kill $!; wait $!");
+  const Outcome outcome =
+      run("cairn trace --max-steps 20 -o t.cairn p.s 2>err & "
+          "until grep -qs 'Ctrl-C ends it' err; do sleep 0.05; done; kill $!; wait $!");
   EXPECT_EQ(outcome.status, 143);
   EXPECT_EQ(replay().steps, 20U);
   EXPECT_EQ(replay().ending.cause, trace::Cause::interrupt);
 }
 
 TEST_F(RiscvTrace, AFindingAboutACallIsDrawnInTheCaller) {
-  trace("main: andi sp, sp, -16|jal f|li a7, 10|ecall|"
-        "f: addi sp, sp, -4|sw ra, (sp)|jal g|lw ra, (sp)|addi sp, sp, 4|ret|g: ret",
-        "--rule alignment");
+  trace(
+      "main: andi sp, sp, -16|jal f|li a7, 10|ecall|"
+      "f: addi sp, sp, -4|sw ra, (sp)|jal g|lw ra, (sp)|addi sp, sp, 4|ret|g: ret",
+      "--rule alignment");
   EXPECT_THAT(output_of("cairn view t.cairn"), HasSubstr("\n│  ├─ ! p.s:7: alignment"));
 }
 
 TEST_F(RiscvTrace, SourceInAnotherLanguageIsRefusedByName) {
   write("p.cpp", "int main() {}\n");
-  for (const auto& [file, language] : {std::pair("$CAIRN_SOURCE/examples/fact.c", "C source"),
-                                       std::pair("p.cpp", "C++ source"),
-                                       std::pair("$CAIRN_SOURCE/examples/sum_x86.s", "x86 assembly")}) {
+  for (const auto& [file, language] :
+       {std::pair("$CAIRN_SOURCE/examples/fact.c", "C source"), std::pair("p.cpp", "C++ source"),
+        std::pair("$CAIRN_SOURCE/examples/sum_x86.s", "x86 assembly")}) {
     const Outcome outcome = run(std::string("cairn riscv ") + file);
     EXPECT_EQ(outcome.status, 1);
     EXPECT_THAT(lines_of(outcome.err), ElementsAre(HasSubstr(std::string("this is ") + language)));

@@ -56,7 +56,8 @@ void capture_described(Routine& routine, const abi::Signature& signature, abi::D
     const std::uint64_t size = types.types()[parameter.type].size;
     abi::Location location{.size = size};
     std::optional<std::uint64_t> constant;
-    if (found != declared.end() && size > 0 && size <= 8 && types.types()[(*found)->type].size == size) {
+    if (found != declared.end() && size > 0 && size <= 8 &&
+        types.types()[(*found)->type].size == size) {
       const std::optional<abi::Register> number = variables.locate(**found, entry).in_register;
       const trace::Located fixed = variables.locate(**found, blind);
       if (fixed.contents.size() == size && fixed.known.empty()) {
