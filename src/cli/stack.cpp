@@ -57,7 +57,7 @@ void check_call(const Options& options) {
 
 // Below the program's own root, or on a debuginfod server.
 std::string find_source(const Frame& frame, const process::Modules& modules) {
-  const std::string path = modules.search.root + std::string(frame.file);
+  std::string path = modules.search.root + std::string(frame.file);
   if (access(path.c_str(), R_OK) == 0) return path;
   for (const process::LoadedModule& loaded : modules.opened()) {
     if (loaded.symbolizer == nullptr) continue;
