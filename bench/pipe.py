@@ -23,13 +23,14 @@ def compare(corpus: corpora.Corpus, count: int) -> None:
         "cairn": [CLIENT, "\n\n", str(DROP_INS / "llvm-symbolizer"), "-e", file],
         "llvm": [CLIENT, "\n\n", symbolizers.LLVM, "-e", file],
         "GNU": [CLIENT, "\n", "addr2line", *gnu],
+        "cat": [CLIENT, "\n", "cat"],  # What the round trips alone cost.
     }
     times = measure.race(commands, corpus.addresses(count))
-    ours = times.pop("cairn")
+    ours, floor = times.pop("cairn"), times.pop("cat")
     peer = min(times, key=times.__getitem__)
     print(f"{corpus.name:10} {count:7,} cairn {1000 * ours:7.1f} ms, {peer:>5} "
           f"{1000 * times[peer]:7.1f} ms", measure.verdict(times[peer] / ours, TARGETS[count]),
-          flush=True)
+          f"(cat {1000 * floor:.1f} ms)", flush=True)
 
 
 def long_session() -> None:

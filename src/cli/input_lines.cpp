@@ -1,10 +1,13 @@
 #include "cli/input_lines.hpp"
 
 #include <poll.h>
+#include <sched.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
+#include <chrono>
+#include <thread>
 
 #include "base/failure.hpp"
 
@@ -17,6 +20,15 @@ constexpr std::size_t largest_batch = 4 << 20;
 bool input_is_ready(int milliseconds) {
   pollfd input{.fd = STDIN_FILENO, .events = POLLIN};
   return poll(&input, 1, milliseconds) > 0;
+}
+
+// A client that waits for each reply asks again at once, and waking from sleep would take longer
+// than answering. With one processor, though, watching would only keep the client from running.
+void watch_for_input() {
+  using Clock = std::chrono::steady_clock;
+  static const bool has_company = std::thread::hardware_concurrency() > 1;
+  const auto until = Clock::now() + std::chrono::microseconds(100);
+  while (has_company && !input_is_ready(0) && Clock::now() < until) sched_yield();
 }
 
 }  // namespace
@@ -36,6 +48,7 @@ void InputLines::read_more() {
 
 const std::vector<std::string_view>& InputLines::next_batch() {
   buffer_.erase(0, std::exchange(taken_, 0));
+  if (!at_start_ && !at_end_) watch_for_input();
   for (std::size_t searched = 0; !at_end_ && buffer_.find('\n', searched) == std::string::npos;) {
     searched = buffer_.size();
     if (searched >= largest_batch) throw Failure("the input has a line of more than 4 MB");

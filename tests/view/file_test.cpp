@@ -32,7 +32,7 @@ class Speller {
   explicit Speller(const Catalog& catalog) : catalog_(&catalog) {}
 
   std::string operator()(std::uint32_t thread, const Event& event) const {
-    return all(thread, event.index()) + std::visit([](auto& it) { return of(it); }, event);
+    return all(thread, event.index()) + std::visit([&](auto& it) { return of(it); }, event);
   }
 
  private:
