@@ -30,7 +30,8 @@ def comparable(line: str) -> str:
     """Without what the tools are free to spell differently."""
     line = re.sub(r"\(/\S+\+0x\w+\) \(BuildId: \w+\)", "??:?", line)  # An unknown line.
     # glibc's functions have several names, and perf calls any but its own choice inlined.
-    line = re.sub(r"\b_\w* (\S+\.[cS]:\d+)( \(inlined\))?", r"\1", line)
+    line = re.sub(r"\S+ ((?:malloc|libc-start|\S+64|\S+-erms)\.[cS]:\d+).*", r"\1", line)
+    line = re.sub(r"# \(Tip: .*", "", line)  # perf picks one at random.
     return re.sub(r"> (?=>)", ">", line)
 
 

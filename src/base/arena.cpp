@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <atomic>
 
 namespace cairn {
 namespace {
@@ -11,9 +12,17 @@ constexpr std::size_t huge_page = std::size_t{2} << 20;
 constexpr std::size_t largest_chunk = std::size_t{8} << 20;
 constexpr std::size_t largest_allocation = SIZE_MAX / 4;
 
+// Most arenas hold a few bytes for a moment, and mapping costs a hundred times what they do with
+// them. So one first chunk, zeroed again, waits here for the next arena.
+constexpr std::size_t first_chunk = std::size_t{32} << 10;
+constinit std::atomic<std::uint8_t*> spare = nullptr;
+
 void unmap(Bytes mapping) { munmap(const_cast<std::uint8_t*>(mapping.data()), mapping.size()); }
 
 std::span<std::uint8_t> map(std::size_t size) {
+  if (size == first_chunk) {
+    if (std::uint8_t* kept = spare.exchange(nullptr)) return {kept, size};
+  }
   void* memory = mmap(nullptr, size, PROT_READ | PROT_WRITE,
                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (memory == MAP_FAILED) return {};
@@ -36,6 +45,12 @@ std::span<std::uint8_t> map_huge(std::size_t size) {
 }  // namespace
 
 Arena::~Arena() {
+  if (size_ == first_chunk && mappings_->previous == nullptr && end_ != nullptr) {
+    std::uint8_t* chunk = end_ - first_chunk;
+    std::fill(chunk, next_, 0);
+    if (std::uint8_t* other = spare.exchange(chunk)) unmap({other, first_chunk});
+    return;
+  }
   // A record lies in its own mapping or an older one, so newest first never reads a freed record.
   while (mappings_ != nullptr) unmap(std::exchange(mappings_, mappings_->previous)->bytes);
 }

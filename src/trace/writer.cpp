@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <future>
 
 #include "base/failure.hpp"
 #include "base/file.hpp"
@@ -83,7 +84,14 @@ struct Writer::State {
     others.append(events.bytes());
     times.start_chunk();
     events.start_chunk();
-    put_chunk(header, others);
+    if (held != nullptr) return put_chunk(header, others);
+    // Compressing calls takes nearly as long as encoding them, so the two overlap.
+    packing = std::async(std::launch::async, [this, header] { put_chunk(header, others); });
+  }
+
+  // Until this returns, `others`, the compressor and the file are the other thread's.
+  void await_packing() {
+    if (packing.valid()) packing.get();
   }
 
   void turn_to(std::uint32_t next) {
@@ -103,6 +111,7 @@ struct Writer::State {
   }
 
   void put_catalog() {
+    await_packing();
     if (!is_started) {
       format::code_start(others, *others.catalog);
       put_chunk({.kind = ChunkKind::start}, others);
@@ -133,6 +142,8 @@ struct Writer::State {
   std::uint64_t kept_size = 0;
   std::deque<Stretch> stretches;
   std::string* held = nullptr;  // Where chunks of events go in place of the file.
+
+  std::future<void> packing;  // Last, so that it ends before the rest is destroyed.
 };
 
 Writer::Writer(int descriptor, std::string name, const Catalog& catalog)
@@ -206,6 +217,7 @@ void Writer::write(std::uint32_t thread, Series& series, std::uint64_t time,
 void Writer::keep_last(std::uint64_t size) {
   flush();
   State& state = *state_;
+  state.await_packing();
   state.kept_size = size;
   state.full_chunk = std::min<std::uint64_t>(state.full_chunk, size / 8);
   state.held = &state.stretches.emplace_back().events;
@@ -237,6 +249,7 @@ void Writer::flush() {
 
 void Writer::finish(const Ending& ending) {
   flush();
+  state_->await_packing();
   state_->drop_oldest();
   if (state_->held != nullptr) state_->put(state_->stretches.front().open_calls);
   for (const State::Stretch& stretch : state_->stretches) state_->put(stretch.events);

@@ -44,6 +44,15 @@ TEST(Arena, RefusesImpossibleSizesRemembersAndGoesOn) {
   }
 }
 
+TEST(Arena, MemoryIsZeroThoughAnEarlierArenaFilledIt) {
+  for (const std::size_t size : {100, 30'000, 100, 32'700, 40'000, 32'700}) {
+    Arena arena;
+    const std::span<char> bytes = arena.array<char>(size);
+    EXPECT_EQ(std::count(bytes.begin(), bytes.end(), 0), static_cast<std::ptrdiff_t>(size));
+    std::fill(bytes.begin(), bytes.end(), 'x');
+  }
+}
+
 TEST(Arena, ReturnsItsOwnAndAdoptedPagesToTheKernel) {
   void* adopted = mmap(nullptr, 1, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   void* own = nullptr;
