@@ -40,6 +40,14 @@ def main() -> None:
             row(f"a throw through 10 frames, {name}",
                 100 * (throws[name] / throws["plain"] - 1), 10, "%",
                 f"({throws['plain']:.0f} ns without)")
+        # The C++ runtime searches a program's functions for each frame, and Cairn adds some 500.
+        padding = folder / "padding.cpp"
+        padding.write_text("".join(f"int f{n}() {{ return {n}; }}\n" for n in range(2000)))
+        larger = least({
+            name: [str(compile_to(folder / name, SOURCE, padding, *more)), "throw"]
+            for name, more in (("without", []), ("with", ["-DWITH_CAIRN", *flags]))})
+        row("the same, linked to 2,000 functions", 100 * (larger["with"] / larger["without"] - 1),
+            10, "%")
         for name, base in ("linked", "plain"), ("preloaded", "plain"), ("C preloaded", "C"):
             row(f"a start, {name}", 1000 * (starts[name] - starts[base]), 1, "ms")
         row("a stripped program", (os.path.getsize(linked) - os.path.getsize(plain)) / 1000,
