@@ -92,8 +92,8 @@ class Pause {
     }
     if (stacks.empty()) throw Failure("process ", process_, " has ended");
     // The thread that was named comes first, though ids wrap around.
-    std::stable_partition(stacks.begin(), stacks.end(),
-                          [&](const auto& it) { return it.thread == process_; });
+    const auto first = std::ranges::find(stacks, process_, &WalkedStack::thread);
+    if (first != stacks.end()) std::rotate(stacks.begin(), first, first + 1);
     return stacks;
   }
 

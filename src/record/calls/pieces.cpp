@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <cstring>
+#include <iterator>
 #include <tuple>
+#include <utility>
 
 #include "dwarf/call_frames_entry.hpp"
 #include "record/user_functions.hpp"
@@ -143,9 +145,9 @@ Pieces find_pieces(symbols::Symbolizer& symbolizer) {
       piece.refusal = "its exception table is not understood";
     }
   }
-  const auto middle = pieces.all.insert(pieces.all.end(), unnamed.begin(), unnamed.end());
-  std::ranges::inplace_merge(pieces.all, middle, {},
-                             [](const Piece& it) { return it.range.begin; });
+  const std::vector<Piece> with_names = std::exchange(pieces.all, {});
+  const auto start_of = [](const Piece& it) { return it.range.begin; };
+  std::ranges::merge(with_names, unnamed, std::back_inserter(pieces.all), {}, start_of, start_of);
   std::vector<std::uint64_t>& pads = pieces.landing_pads;
   std::ranges::sort(pads);
   pads.erase(std::unique(pads.begin(), pads.end()), pads.end());
