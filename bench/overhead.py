@@ -43,9 +43,9 @@ def main() -> None:
         # The C++ runtime searches a program's functions for each frame, and Cairn adds some 500.
         padding = folder / "padding.cpp"
         padding.write_text("".join(f"int f{n}() {{ return {n}; }}\n" for n in range(2000)))
-        larger = least({
-            name: [str(compile_to(folder / name, SOURCE, padding, *more)), "throw"]
-            for name, more in (("without", []), ("with", ["-DWITH_CAIRN", *flags]))})
+        without = compile_to(folder / "without", SOURCE, padding)
+        with_it = compile_to(folder / "with", "-DWITH_CAIRN", SOURCE, padding, *flags)
+        larger = least({it.name: [str(it), "throw"] for it in (without, with_it)})
         row("the same, linked to 2,000 functions", 100 * (larger["with"] / larger["without"] - 1),
             10, "%")
         for name, base in ("linked", "plain"), ("preloaded", "plain"), ("C preloaded", "C"):
