@@ -162,14 +162,18 @@ TEST_F(Reports, LeaveTheRealFaultForADebugger) {
 }
 
 TEST_F(Reports, OfAStrippedProgramResolveElsewhere) {
+  // An emulator's own message may follow it.
+  const auto raw_trace_in = [](const std::string& report) {
+    return lines_of(report.substr(report.rfind("cairn-trace:"))).front();
+  };
   build_crashes();
   workspace.output_of("objcopy --only-keep-debug program symbols; cp program whole; strip program");
   const std::string report = start("write_null").err;
-  const std::string raw = lines_of(report).back();
+  const std::string raw = raw_trace_in(report);
   EXPECT_THAT(raw, StartsWith("cairn-trace:1;"));
-  EXPECT_EQ(raw, lines_of(start("write_null").err).back());
+  EXPECT_EQ(raw, raw_trace_in(start("write_null").err));
   workspace.write("log", "noise about cairn-trace: lines\r\n{\"message\":\"" + raw + "\"} " +
-                             lines_of(start("overflow").err).back());
+                             raw_trace_in(start("overflow").err));
   const std::string id = raw.substr(raw.find('=') + 1, 40);
   const std::string by_id = id.substr(0, 2) + "/" + id.substr(2) + ".debug";
 
